@@ -1,0 +1,39 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+const sources = ["hooks/src/**/*.ts", "operator/src/**/*.ts", "scripts/src/**/*.ts"];
+const pureFolders = ["model", "schema", "migration", "plan"].map((folder) => `hooks/src/${folder}/**/*.ts`);
+
+export default defineConfig(
+  { ignores: ["dist", "coverage", "test/fixtures"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  { rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }] } },
+  {
+    files: sources,
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],
+    },
+  },
+  {
+    files: pureFolders,
+    rules: {
+      "no-restricted-globals": ["error", "process", "fetch", "console", "setTimeout"],
+      "no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            { regex: "^node:(?!crypto$|util$)", message: "This folder is pure: it does no I/O." },
+            { regex: "^@kubernetes/", message: "Only cluster/ talks to the API server." },
+            { regex: "/(load|adopt|cluster|run|doctor|report|cli|plugin)/", message: "This folder is pure." },
+          ],
+        },
+      ],
+    },
+  },
+);

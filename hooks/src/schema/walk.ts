@@ -1,0 +1,46 @@
+import type { Schema } from "../model/crd.js";
+import { own } from "../model/json.js";
+import { EACH, type Pattern } from "../model/path.js";
+
+export const PRESERVE = "x-kubernetes-preserve-unknown-fields";
+/** The API server keeps these at the root and in an embedded resource, whatever the schema says. */
+export const RESOURCE_FIELDS: readonly string[] = ["apiVersion", "kind", "metadata"];
+
+export function mapValues(schema: Schema): Schema | undefined {
+  return typeof schema.additionalProperties === "object" ? schema.additionalProperties : undefined;
+}
+
+export function childOf(schema: Schema | undefined, segment: Pattern[number]): Schema | undefined {
+  if (schema === undefined) return undefined;
+  if (typeof segment === "string") return own(schema.properties, segment) ?? mapValues(schema);
+  return segment === EACH ? (schema.items ?? mapValues(schema)) : schema.items;
+}
+
+export function nodeAt(schema: Schema | undefined, path: Pattern): Schema | undefined {
+  return path.reduce(childOf, schema);
+}
+
+/** Whether a value at this path survives pruning. */
+export function hasPlace(schema: Schema, path: Pattern): boolean {
+  let node = schema;
+  for (const [depth, segment] of path.entries()) {
+    const isResource = depth === 0 || node["x-kubernetes-embedded-resource"];
+    if (isResource && RESOURCE_FIELDS.includes(segment as string)) return true;
+    const child = childOf(node, segment);
+    if (child === undefined) return node[PRESERVE] === true || node.additionalProperties === true;
+    node = child;
+  }
+  return true;
+}
+
+export function childrenOf(schema: Schema): [Pattern[number], Schema][] {
+  const each = schema.items ?? mapValues(schema);
+  const fields: [Pattern[number], Schema][] = Object.entries(schema.properties ?? {});
+  return each ? [...fields, [EACH, each]] : fields;
+}
+
+/** Visits every node, parents first. */
+export function walk(schema: Schema, visit: (node: Schema, path: Pattern) => void, path: Pattern = []): void {
+  visit(schema, path);
+  for (const [segment, child] of childrenOf(schema)) walk(child, visit, [...path, segment]);
+}

@@ -1,0 +1,54 @@
+import { chmod, mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { brotliCompress } from "node:zlib";
+import { build, type BuildOptions, type Plugin } from "esbuild";
+
+const root = join(import.meta.dirname, "../..");
+
+/** A pod has its ServiceAccount, so its bundle leaves out kubeconfig files and their credential providers. */
+const withoutKubeconfig: Plugin = {
+  name: "without-kubeconfig",
+  setup(bundler) {
+    bundler.onLoad({ filter: /cluster[/\\]kubeconfig\.ts$/ }, () => ({
+      contents: `export function fromKubeconfig() { throw new Error("this build only runs inside a pod"); }`,
+    }));
+  },
+};
+
+async function bundle(entry: string, options: BuildOptions): Promise<Uint8Array> {
+  const { version } = JSON.parse(await readFile(join(root, "package.json"), "utf8")) as { version: string };
+  const { outputFiles } = await build({
+    entryPoints: [join(root, entry)],
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    format: "esm",
+    // Bundled CommonJS libraries still call require() for Node's own modules.
+    banner: { js: `import{createRequire as __requireFrom}from"node:module";const require=__requireFrom("/");` },
+    define: { CRDLIFT_VERSION: JSON.stringify(version) },
+    logLevel: "warning",
+    ...options,
+    write: false,
+  });
+  return Buffer.concat(outputFiles.map(({ contents }) => contents));
+}
+
+async function replaceFile(path: string, contents: Uint8Array, mode: number): Promise<void> {
+  const target = join(root, path);
+  const draft = `${target}.${process.pid}`;
+  await mkdir(dirname(target), { recursive: true });
+  await writeFile(draft, contents);
+  await chmod(draft, mode);
+  await rename(draft, target);
+}
+
+async function bundleForPod(entry: string, path: string): Promise<void> {
+  const code = await bundle(entry, { minify: true, plugins: [withoutKubeconfig] });
+  await replaceFile(path, await promisify(brotliCompress)(code), 0o644);
+}
+
+await Promise.all([
+  bundle("hooks/src/main.ts", { minifyWhitespace: true }).then((code) => replaceFile("dist/crdlift.js", code, 0o755)),
+  bundleForPod("hooks/src/pod.ts", "hooks/chart/files/crdlift.js.br"),
+]);
