@@ -1,0 +1,85 @@
+import http from "node:http";
+import https from "node:https";
+
+export interface Credentials {
+  agent: http.Agent;
+  headers: http.OutgoingHttpHeaders;
+  auth?: string;
+}
+
+/** Where the API server is, and how to be known to it. */
+export interface Connection {
+  server: URL;
+  /** The context's, or the pod's. */
+  namespace: string;
+  /** Called again from time to time, because tokens rotate. */
+  credentials(): Promise<Credentials>;
+}
+
+export interface Exchange {
+  method: string;
+  path: string;
+  headers: http.OutgoingHttpHeaders;
+  body?: string;
+  /** How long the server may stay silent. */
+  patienceMs: number;
+}
+
+const CREDENTIALS_MAX_AGE_MS = 30_000;
+
+/** Single HTTP exchanges on kept-alive connections, with no retries and no interpretation. */
+export class Transport {
+  private cached?: { at: number; credentials: Promise<Credentials> };
+  private readonly agents = new Set<http.Agent>();
+  private readonly inFlight = new Set<http.ClientRequest>();
+
+  constructor(private readonly connection: Connection) {}
+
+  async open(exchange: Exchange): Promise<http.IncomingMessage> {
+    const { agent, headers, auth } = await this.credentials();
+    this.agents.add(agent);
+    const { protocol, hostname, port, pathname } = this.connection.server;
+    return new Promise((resolve, reject) => {
+      const request = (protocol === "http:" ? http : https).request({
+        agent,
+        auth,
+        hostname: hostname.replace(/^\[|\]$/g, ""),
+        port,
+        method: exchange.method,
+        path: pathname.replace(/\/$/, "") + exchange.path,
+        headers: { ...headers, ...exchange.headers },
+        timeout: exchange.patienceMs,
+      });
+      this.inFlight.add(request);
+      request.on("close", () => this.inFlight.delete(request));
+      request.on("timeout", () => request.destroy(new Error(`no answer in ${exchange.patienceMs / 1000} s`)));
+      request.on("error", reject).on("response", resolve).end(exchange.body);
+    });
+  }
+
+  forgetCredentials(): void {
+    this.cached = undefined;
+  }
+
+  close(): void {
+    for (const request of this.inFlight) request.destroy(new Error("the request was cancelled"));
+    for (const agent of this.agents) agent.destroy();
+  }
+
+  private credentials(): Promise<Credentials> {
+    if (!this.cached || Date.now() - this.cached.at > CREDENTIALS_MAX_AGE_MS) {
+      const credentials = this.connection.credentials();
+      this.cached = { at: Date.now(), credentials };
+      credentials.catch(() => this.forgetCredentials());
+    }
+    return this.cached.credentials;
+  }
+}
+
+export function readBody(response: http.IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    response.on("data", (chunk: Buffer) => chunks.push(chunk));
+    response.on("error", reject).on("end", () => resolve(Buffer.concat(chunks.splice(0)).toString("utf8")));
+  });
+}

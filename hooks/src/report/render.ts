@@ -1,0 +1,20 @@
+import { stringifyJson } from "../model/json.js";
+import type { Report } from "../model/report.js";
+import { renderMarkdown } from "./markdown.js";
+import { renderText } from "./text.js";
+
+export const OUTPUTS = ["text", "json", "markdown"] as const;
+export type Output = (typeof OUTPUTS)[number];
+
+export function render(report: Report, output: Output): string {
+  switch (output) {
+    case "text":
+      return renderText(report);
+    case "markdown":
+      return renderMarkdown(report);
+    case "json": {
+      const { status, summary, steps, findings, extra } = report;
+      return `${stringifyJson({ apiVersion: "crdlift.dev/v1", status, summary, steps, findings, ...extra }, 2)}\n`;
+    }
+  }
+}
