@@ -1,0 +1,94 @@
+import { spawn, type ChildProcess } from "node:child_process";
+import { closeSync, existsSync, openSync } from "node:fs";
+import { mkdir, readFile, rm } from "node:fs/promises";
+import type { Socket } from "node:net";
+import { join, resolve } from "node:path";
+import { readCredentials, type Credentials } from "./certificates.js";
+import { hasExited, isRunning, run, waitFor } from "./process.js";
+import { readState, statePath, type LabOptions } from "./state.js";
+import { toolPath } from "./tools.js";
+
+export type { LabOptions } from "./state.js";
+
+export interface RunningLab {
+  dir: string;
+  kubeconfig: string;
+  server: string;
+  etcd: string;
+  admin: Credentials;
+}
+
+export const repositoryRoot = resolve(import.meta.dirname, "../../..");
+const SUPERVISOR = join(import.meta.dirname, "supervisor.ts");
+
+/** Starts an empty cluster. Unless it is detached, it ends with this process, however that ends. */
+export async function startLab(folder: string, options: LabOptions = {}): Promise<RunningLab> {
+  const dir = resolve(folder);
+  if (await supervisorOf(dir)) throw new Error(`a lab is already running in ${dir}`);
+  await toolPath("etcd");
+  await toolPath("kube-apiserver");
+  await clearEarlierLab(dir);
+
+  const log = join(dir, "logs/supervisor.log");
+  const supervisor = spawnSupervisor(dir, options, log);
+  const state = await waitFor(
+    `the lab in ${dir}`,
+    async () => {
+      if (hasExited(supervisor)) throw new Error(`the lab did not start:\n${await readFile(log, "utf8")}`);
+      return readState(dir);
+    },
+    { timeoutMs: 280_000 },
+  );
+  if (options.detach) await new Promise((written) => supervisor.stdin?.end("released", () => written(undefined)));
+  (supervisor.stdin as Socket).unref();
+  supervisor.unref();
+  const admin = await readCredentials(join(dir, "pki"), "admin");
+  return { dir, kubeconfig: join(dir, "kubeconfig"), server: state.server, etcd: state.etcd, admin };
+}
+
+/** Stops every process of the lab in this folder, if one runs. Its logs stay. */
+export async function stopLab(dir: string): Promise<void> {
+  const pid = await supervisorOf(dir);
+  if (pid === undefined) return;
+  process.kill(pid, "SIGTERM");
+  await waitFor("the lab to stop", () => !isRunning(pid), { timeoutMs: 20_000, intervalMs: 20 }).catch(() =>
+    process.kill(-pid, "SIGKILL"),
+  );
+}
+
+/** Kills the API server, and returns once its successor is ready on the same port. */
+export async function restartApiServer(dir: string): Promise<void> {
+  const before = await readState(dir);
+  if (!before) throw new Error(`no lab is running in ${dir}`);
+  process.kill(before.pid, "SIGUSR2");
+  await waitFor("the API server", async () => ((await readState(dir))?.apiServerStarts ?? 0) > before.apiServerStarts);
+}
+
+/** After a reboot the recorded id may belong to a stranger, so the command line is checked too. */
+async function supervisorOf(dir: string): Promise<number | undefined> {
+  const state = await readState(dir);
+  if (!state || !isRunning(state.pid)) return undefined;
+  const command = await readFile(`/proc/${state.pid}/cmdline`, "utf8").catch(
+    async () => (await run("ps", ["-o", "args=", "-p", String(state.pid)], { allowFailure: true })).stdout,
+  );
+  return command.includes("supervisor.ts") ? state.pid : undefined;
+}
+
+async function clearEarlierLab(dir: string): Promise<void> {
+  const own = ["etcd", "pki", "logs", "pods", "kubeconfig", "failing-images.json"].map((name) => join(dir, name));
+  const clash = own.find((path) => existsSync(path));
+  if (clash && !existsSync(join(dir, "logs/supervisor.log"))) throw new Error(`${clash} exists, and is not a lab's`);
+  for (const path of [...own, statePath(dir)]) await rm(path, { recursive: true, force: true });
+  await mkdir(join(dir, "logs"), { recursive: true });
+}
+
+function spawnSupervisor(dir: string, options: LabOptions, log: string): ChildProcess {
+  const output = openSync(log, "a");
+  const supervisor = spawn(process.execPath, ["--import", "tsx", SUPERVISOR, JSON.stringify({ dir, ...options })], {
+    cwd: repositoryRoot,
+    detached: true,
+    stdio: ["pipe", output, output],
+  });
+  closeSync(output);
+  return supervisor;
+}

@@ -1,0 +1,65 @@
+/** The parent of every process of one lab, and the leader of their process group. */
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { Api } from "./api.js";
+import { createCertificates, readCredentials } from "./certificates.js";
+import { ControlPlane } from "./control-plane.js";
+import { writeKubeconfig } from "./kubeconfig.js";
+import { StandIn } from "./node/stand-in.js";
+import { freePort } from "./ports.js";
+import { statePath, writeJson, type LabOptions, type LabState } from "./state.js";
+
+const { dir, ...options } = JSON.parse(process.argv[2] ?? "") as LabOptions & { dir: string };
+const parts: { stop(): Promise<void> }[] = [];
+
+async function start(): Promise<void> {
+  const [apiPort, etcdPort, peerPort] = [await freePort(), await freePort(), await freePort()];
+  const server = `https://127.0.0.1:${apiPort}`;
+  const etcdUrl = `http://127.0.0.1:${etcdPort}`;
+  await createCertificates(join(dir, "pki"));
+  const admin = await readCredentials(join(dir, "pki"), "admin");
+  await writeKubeconfig(join(dir, "kubeconfig"), server, admin);
+
+  const api = new Api(server, admin);
+  const etcdPeerUrl = `http://127.0.0.1:${peerPort}`;
+  const plane = new ControlPlane(
+    { dir, apiPort, etcdUrl, etcdPeerUrl, apiServerArgs: options.apiServerArgs ?? [] },
+    api,
+  );
+  parts.push(plane);
+  await plane.startEtcd();
+  await plane.startApiServer();
+  if (!options.apiOnly) {
+    const standIn = new StandIn(api, dir);
+    parts.push(standIn);
+    await standIn.start();
+    await plane.startControllers();
+  }
+
+  const state: LabState = { pid: process.pid, server, etcd: etcdUrl, apiServerStarts: 1 };
+  process.on("SIGUSR2", () => {
+    void plane
+      .startApiServer()
+      .then(() => writeJson(statePath(dir), { ...state, apiServerStarts: ++state.apiServerStarts }));
+  });
+  await writeJson(statePath(dir), state);
+}
+
+async function stop(): Promise<void> {
+  await Promise.allSettled(parts.map((part) => part.stop()));
+  rmSync(statePath(dir), { force: true });
+  // Whatever was still starting, or was forked by a pod, is in this group.
+  process.kill(-process.pid, "SIGKILL");
+}
+
+for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => void stop());
+process.on("uncaughtException", (error) => {
+  console.error(error);
+  void stop();
+});
+
+// The starter holds our stdin, so its end shows even a SIGKILL. One that means to leave writes to it first.
+let released = false;
+process.stdin.on("data", () => (released = true)).on("close", () => released || void stop());
+
+await start();

@@ -1,0 +1,93 @@
+import { existsSync } from "node:fs";
+import { mkdir, readlink, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isRunning, run } from "./process.js";
+
+const kubernetes = process.env.CRDLIFT_LAB_KUBERNETES ?? "1.34.3";
+
+/** Each tool's conda-forge package, and its name inside that package where the two differ. */
+const TOOLS = {
+  etcd: { spec: "etcd=3.4.16" },
+  "kube-apiserver": { spec: `kubernetes-server=${kubernetes}` },
+  "kube-controller-manager": { spec: `kubernetes-server=${kubernetes}` },
+  "kube-scheduler": { spec: `kubernetes-server=${kubernetes}` },
+  kubectl: { spec: `kubernetes-client=${kubernetes}` },
+  helm: { spec: "kubernetes-helm=3.19.0" },
+  helm3: { spec: "kubernetes-helm=3.19.0", program: "helm" },
+  helm4: { spec: "kubernetes-helm=4.2.0", program: "helm" },
+  ct: { spec: "chart-testing=3.14.0" },
+  "helm-docs": { spec: "helm-docs=1.14.2" },
+  argocd3: { spec: "argocd-cli=3.4.3", program: "argocd" },
+  argocd2: { spec: "argocd-cli=2.12.3", program: "argocd" },
+  "redis-server": { spec: "redis-server=7.2.11" },
+  yamllint: { spec: "yamllint=1.37.1" },
+  yamale: { spec: "yamale=6.1.0" },
+} satisfies Record<string, { spec: string; program?: string }>;
+
+export type Tool = keyof typeof TOOLS;
+
+const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "crdlift-lab");
+
+/** The path of a tool, which is installed on first use. */
+export async function toolPath(tool: Tool): Promise<string> {
+  const { spec, program = tool }: { spec: string; program?: string } = TOOLS[tool];
+  const prefix = join(cache, spec.replace("=", "-"));
+  const marker = join(prefix, ".complete");
+  if (!existsSync(marker)) {
+    await whileLocked(async () => {
+      if (existsSync(marker)) return;
+      await install(spec, prefix);
+      await writeFile(marker, "");
+    });
+  }
+  return join(prefix, "bin", program);
+}
+
+/** Installs tools, all of them by default, and returns a folder for PATH in which `helm` is Helm 3. */
+export async function toolFolder(tools = Object.keys(TOOLS) as Tool[]): Promise<string> {
+  const folder = join(cache, `bin-${kubernetes}`);
+  await mkdir(folder, { recursive: true });
+  for (const tool of tools) {
+    const draft = join(folder, `.${tool}.${crypto.randomUUID()}`);
+    await symlink(await toolPath(tool), draft);
+    await rename(draft, join(folder, tool));
+  }
+  return folder;
+}
+
+async function install(spec: string, prefix: string): Promise<void> {
+  process.stderr.write(`lab: installing ${spec} from conda-forge into ${prefix}\n`);
+  await rm(prefix, { recursive: true, force: true });
+  const args = ["create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge", "--override-channels", spec];
+  await run("micromamba", args, { env: { MAMBA_ROOT_PREFIX: join(cache, "mamba") } }).catch((error: unknown) => {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+    throw new Error(
+      "The lab installs its programs with micromamba, which is not on PATH. It is one static file: see " +
+        "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html",
+    );
+  });
+}
+
+/** The lock is a symlink to its holder's process id, since making one is atomic and carries its content. */
+async function whileLocked(work: () => Promise<void>): Promise<void> {
+  const lock = join(cache, "install.lock");
+  await mkdir(cache, { recursive: true });
+  for (;;) {
+    try {
+      await symlink(String(process.pid), lock);
+      break;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      const holder = await readlink(lock).catch(() => undefined);
+      if (holder !== undefined && !isRunning(Number(holder))) await rm(lock, { force: true });
+      else await sleep(250);
+    }
+  }
+  try {
+    await work();
+  } finally {
+    await rm(lock, { force: true });
+  }
+}
