@@ -1,0 +1,40 @@
+import { parseJson, type Json } from "../model/json.js";
+import { LIMITS } from "./limits.js";
+import { lineAt, type SourceDocument } from "./text.js";
+import { tooDeep } from "./yaml.js";
+
+/** One or more JSON values in a row, as `jq` prints them. Undefined if the text is anything else. */
+export function parseJsonStream(source: SourceDocument): { source: SourceDocument; value: Json }[] | undefined {
+  const { text, file } = source;
+  const values: { source: SourceDocument; value: Json }[] = [];
+  let line = source.line;
+  for (let start = 0; start < text.length;) {
+    const end = endOfValue(source, start);
+    const piece = text.slice(start, end);
+    if (piece.trim() === "") break;
+    if (!/^\s*[{[]/.test(piece)) return undefined;
+    try {
+      values.push({ source: { file, line, text: piece }, value: parseJson(piece) });
+    } catch {
+      return undefined;
+    }
+    line += lineAt(piece, piece.length) - 1;
+    start = end;
+  }
+  return values;
+}
+
+function endOfValue(source: SourceDocument, start: number): number {
+  const { text } = source;
+  let depth = 0;
+  let inString = false;
+  for (let at = start; at < text.length; at++) {
+    const character = text[at];
+    if (inString && character === "\\") at++;
+    else if (character === '"') inString = !inString;
+    else if (inString) continue;
+    else if ((character === "{" || character === "[") && ++depth > LIMITS.depth) throw tooDeep(source, at);
+    else if ((character === "}" || character === "]") && --depth <= 0) return at + 1;
+  }
+  return text.length;
+}

@@ -1,0 +1,22 @@
+export const MIB = 1024 * 1024;
+
+/** Each is stated in docs/input.md. */
+export const LIMITS = {
+  fileBytes: 64 * MIB,
+  /** Of one pack or chart archive, with the archives inside it. */
+  unpackedBytes: 100 * MIB,
+  /** Of all the files behind one flag. */
+  totalBytes: 256 * MIB,
+  files: 20_000,
+  documents: 100_000,
+  depth: 200,
+  /** Of one document that needs the general YAML parser, which spends some 300 bytes on each. */
+  tokens: 1_000_000,
+  /** What aliases may add to one document, a value counting as 16 bytes more than its text. */
+  aliasedBytes: 8 * MIB,
+  subchartDepth: 20,
+} as const;
+
+export function mebibytes(bytes: number): string {
+  return `${bytes / MIB} MiB`;
+}

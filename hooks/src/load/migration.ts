@@ -1,0 +1,108 @@
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import schema from "../../../schemas/migration.schema.json" with { type: "json" };
+import type { InputError } from "../model/input-error.js";
+import { equal, isObject, own, quote, type Json } from "../model/json.js";
+import type { LoadedMigration, MigrationStep } from "../model/migration.js";
+import { EACH, parsePattern, valueAt, type Path, type Pattern } from "../model/path.js";
+import { RESOURCE_FIELDS } from "../schema/walk.js";
+import type { Manifest } from "./manifest.js";
+import { editDistance, nearest } from "./nearest.js";
+
+interface MigrationFile {
+  metadata: { name: string };
+  spec: { crd: string; steps: MigrationStep[] };
+}
+
+let validate: ValidateFunction<MigrationFile> | undefined;
+
+/** Only what is plainly of another kind is skipped, so that a typing error can't switch a migration off. */
+export function looksLikeMigration(value: Json): boolean {
+  if (!isObject(value) || typeof value.kind !== "string") return !isObject(value) || !("resources" in value);
+  const isOfGroup = typeof value.apiVersion === "string" && value.apiVersion.startsWith("crdlift.dev/");
+  return isOfGroup || editDistance(value.kind, "Migration") <= 2 || valueAt(value, ["spec", "crd"]) !== undefined;
+}
+
+export function toMigration(manifest: Manifest): LoadedMigration {
+  validate ??= new Ajv({ allErrors: true, verbose: true, strict: false, validateSchema: false }).compile(schema);
+  const value: unknown = manifest.value;
+  if (!validate(value)) throw explain(manifest, validate.errors ?? []);
+  const { crd, steps } = value.spec;
+  steps.forEach((step, i) => checkStep(manifest, step, ["spec", "steps", i]));
+  const stepLocations = steps.map((_, i) => manifest.locate(["spec", "steps", i]));
+  return { name: value.metadata.name, crd, steps, location: manifest.locate([]), stepLocations };
+}
+
+/** A misspelt key also makes the right one missing; the spelling is the cause. */
+function explain(manifest: Manifest, errors: ErrorObject[]): InputError {
+  const error = errors.find(({ keyword }) => keyword === "additionalProperties") ?? errors[0];
+  if (error === undefined || !isObject(manifest.value)) return manifest.fault([], "is not a Migration");
+  const path = error.instancePath
+    .split("/")
+    .slice(1)
+    .map((part) => (/^\d+$/.test(part) ? Number(part) : part));
+  const params = error.params as Record<string, string | undefined>;
+  const { properties = {}, description = "" } = error.parentSchema as { properties?: object; description?: string };
+  const known = Object.keys(properties);
+  switch (error.keyword) {
+    case "additionalProperties": {
+      const key = params.additionalProperty ?? "";
+      const absent = known.filter((name) => !Object.hasOwn(error.data as object, name));
+      const guess = nearest(key, absent);
+      const hint = guess === undefined ? `the keys are ${known.join(", ")}` : `did you mean "${guess}"?`;
+      return manifest.fault([...path, key], `is not a known key; ${hint}`);
+    }
+    case "required":
+      return manifest.fault([...path, params.missingProperty ?? ""], "is missing");
+    case "const":
+      return manifest.fault(path, `must be ${params.allowedValue}, not ${quote(error.data)}`);
+    case "pattern":
+      return manifest.fault(path, `${quote(error.data)} does not match ${params.pattern}. ${description}`);
+    case "minProperties":
+    case "maxProperties":
+      return manifest.fault(path, known.length > 0 ? `must have exactly one of ${known.join(", ")}` : "is empty");
+    default:
+      return manifest.fault(path, `${error.message}, not ${quote(error.data)}`);
+  }
+}
+
+function checkStep(manifest: Manifest, step: MigrationStep, at: Path): void {
+  if ("move" in step) {
+    const from = checkPath(manifest, step.move.from, [...at, "move", "from"]);
+    const to = checkPath(manifest, step.move.to, [...at, "move", "to"]);
+    const wildcards = (pattern: Pattern): number => pattern.filter((segment) => segment === EACH).length;
+    if (equal(from, to)) throw manifest.fault([...at, "move"], "has the same path at both ends");
+    if (wildcards(from) !== wildcards(to)) {
+      throw manifest.fault([...at, "move"], "must have the same number of [*] at both ends");
+    }
+  } else if ("map" in step) {
+    checkPath(manifest, step.map.path, [...at, "map", "path"]);
+    checkRepeatable(manifest, step.map.values, [...at, "map", "values"]);
+  } else if ("default" in step) {
+    checkPath(manifest, step.default.path, [...at, "default", "path"]);
+    if (step.default.value === null) throw manifest.fault([...at, "default", "value"], "is empty");
+  } else checkPath(manifest, step.drop.path, [...at, "drop", "path"]);
+}
+
+function checkPath(manifest: Manifest, text: string, at: Path): Pattern {
+  let pattern: Pattern;
+  try {
+    pattern = parsePattern(text);
+  } catch (error) {
+    const { message } = error as SyntaxError;
+    throw manifest.fault(at, `${quote(text)} is not a path like spec.rules[*].host: ${message}`);
+  }
+  if (RESOURCE_FIELDS.some((field) => field === pattern[0])) {
+    throw manifest.fault(at, `${quote(text)}: a migration can't touch apiVersion, kind or metadata`);
+  }
+  return pattern;
+}
+
+/** A migration runs again at every upgrade, so `a: b` beside `b: c` would turn `a` into `c` the second time. */
+function checkRepeatable(manifest: Manifest, values: Record<string, Json>, at: Path): void {
+  for (const [key, value] of Object.entries(values)) {
+    const again = typeof value === "object" ? undefined : own(values, String(value));
+    if (again !== undefined && !equal(again, value)) {
+      throw manifest.fault([...at, key], `becomes ${quote(value)}, which a second run would turn into ${quote(again)}`);
+    }
+  }
+}

@@ -1,0 +1,19 @@
+import type { Finding } from "../model/finding.js";
+import { formatLocation } from "../model/input-error.js";
+import { isObject } from "../model/json.js";
+import type { Manifest } from "./manifest.js";
+
+const NAMED = 5;
+
+/** One finding for all that was passed over for one reason. */
+export function skipped(what: readonly string[], why: string): Finding[] {
+  if (what.length === 0) return [];
+  const more = what.length > NAMED ? ` and ${what.length - NAMED} more` : "";
+  const message = `skipped ${what.slice(0, NAMED).join(", ")}${more}: ${why}`;
+  return [{ code: "input-skipped", severity: "info", message }];
+}
+
+export function describeManifest({ value, location }: Manifest): string {
+  const kind = isObject(value) && typeof value.kind === "string" ? value.kind.slice(0, 63) : "no kind";
+  return `${formatLocation(location)} (${kind})`;
+}
