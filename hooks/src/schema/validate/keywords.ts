@@ -1,0 +1,124 @@
+import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import type { Schema } from "../../model/crd.js";
+import { counted } from "../../model/finding.js";
+import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
+import type { Violation } from "../../model/violation.js";
+import { FORMATS, type Format } from "./formats.js";
+import { regexFor, Unsupported } from "./regex.js";
+
+/** Judges one value by one node's own keywords, not by those of its fields or items. Paths start at the value. */
+export type KeywordCheck = (value: Json, report: (violation: Violation, verdict?: "unchecked") => void) => void;
+
+const SIZES = {
+  minLength: ["character", "fewer than the minimum"],
+  maxLength: ["character", "more than the maximum"],
+  minItems: ["item", "fewer than the minimum"],
+  maxItems: ["item", "more than the maximum"],
+  minProperties: ["field", "fewer than the minimum"],
+  maxProperties: ["field", "more than the maximum"],
+} as const;
+const TYPES = ["string", "integer", "number", "boolean", "object", "array"];
+
+export function violation(keyword: string, argument: unknown, message: string, ...path: Violation["path"]): Violation {
+  return { path, keyword, rule: `${keyword}: ${canonical(argument)}`, message };
+}
+
+/** ajv has the keywords that mean the same in JSON Schema. It knows no bigint, RE2 or Go format, so those are apart. */
+export function compileKeywords(schema: Schema): KeywordCheck {
+  const { pattern, format, enum: allowed = [] } = schema;
+  const types = schema["x-kubernetes-int-or-string"] ? ["integer", "string"] : TYPES.filter((t) => t === schema.type);
+  const standard = compileStandard(schema, types);
+  const isOfFormat = own<Format>(FORMATS, format?.replaceAll("-", "") ?? "");
+  return (value, report) => {
+    if (!standard(asAjvSees(value))) for (const error of standard.errors ?? []) report(explain(error, value, types));
+    if (allowed.length > 0 && (value === null || !allowed.some((option) => equal(option, value)))) {
+      report(violation("enum", allowed, `${quote(value)} is not one of ${quote(allowed, 200)}`));
+    }
+    if (isNumeric(value)) for (const found of numberViolations(value, schema)) report(found);
+    if (typeof value !== "string") return;
+    if (pattern) checkText("pattern", pattern, () => regexFor(pattern, value).test(value), value, report);
+    if (format && isOfFormat) checkText("format", format, () => isOfFormat(value), value, report);
+  };
+}
+
+let ajv: Ajv | undefined;
+/** The thousands of nodes of a large CRD share about a hundred of these. */
+const compiled = new Map<string, ValidateFunction>();
+
+function compileStandard(schema: Schema, types: string[]): ValidateFunction {
+  const standard: Record<string, unknown> = { required: schema.required };
+  if (types.length > 0) standard.type = schema.nullable ? [...types, "null"] : types;
+  for (const keyword of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
+    if (schema[keyword] !== undefined) standard[keyword] = Number(schema[keyword]);
+  }
+  const key = canonical(standard);
+  let validate = compiled.get(key);
+  if (validate === undefined) {
+    ajv ??= new Ajv({
+      allErrors: true,
+      strict: false,
+      meta: false,
+      validateSchema: false,
+      ownProperties: true,
+      messages: false,
+    });
+    compiled.set(key, (validate = ajv.compile(standard)));
+  }
+  return validate;
+}
+
+/** Go takes a whole number outside int64 for a float. */
+function asAjvSees(value: Json): unknown {
+  if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? 0 : 0.5;
+  return typeof value === "number" && Math.abs(value) >= 2 ** 63 ? 0.5 : value;
+}
+
+function explain({ keyword, params }: ErrorObject, value: Json, types: string[]): Violation {
+  if (keyword === "required") return violation(keyword, true, "is required", String(params.missingProperty));
+  const size = own<readonly [string, string]>(SIZES, keyword);
+  if (size === undefined)
+    return violation("type", types.join(" or "), `${quote(value)} is not of type ${types.join(" or ")}`);
+  const count = isObject(value) ? Object.keys(value).length : [...(value as string | Json[])].length;
+  return violation(keyword, params.limit, `has ${counted(count, size[0])}, ${size[1]}, ${params.limit}`);
+}
+
+function numberViolations(value: number | bigint, schema: Schema): Violation[] {
+  const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
+  const found: Violation[] = [];
+  // The server holds a bound as a float64, whatever digits the CRD gave.
+  if (minimum !== undefined && (exclusiveMinimum ? value <= Number(minimum) : value < Number(minimum))) {
+    const relation = exclusiveMinimum ? "not above the exclusive" : "below the";
+    found.push(violation("minimum", [minimum, !!exclusiveMinimum], `${value} is ${relation} minimum, ${minimum}`));
+  }
+  if (maximum !== undefined && (exclusiveMaximum ? value >= Number(maximum) : value > Number(maximum))) {
+    const relation = exclusiveMaximum ? "not below the exclusive" : "above the";
+    found.push(violation("maximum", [maximum, !!exclusiveMaximum], `${value} is ${relation} maximum, ${maximum}`));
+  }
+  if (multipleOf !== undefined && !isMultiple(value, Number(multipleOf))) {
+    found.push(violation("multipleOf", multipleOf, `${value} is not a multiple of ${multipleOf}`));
+  }
+  return found;
+}
+
+function isMultiple(value: number | bigint, factor: number): boolean {
+  if (factor <= 0) return false;
+  if (Number.isInteger(Number(value)) && Number.isInteger(factor)) return BigInt(value) % BigInt(factor) === 0n;
+  const times = Number(value) / factor;
+  return Math.abs(times - Math.round(times)) <= 1e-9 * Math.abs(times);
+}
+
+function checkText(
+  keyword: "pattern" | "format",
+  argument: string,
+  test: () => boolean,
+  value: string,
+  report: Parameters<KeywordCheck>[1],
+): void {
+  const rule = `the ${keyword} ${argument.length > 120 ? `${argument.slice(0, 120)}…` : argument}`;
+  try {
+    if (!test()) report(violation(keyword, argument, `${quote(value)} does not match ${rule}`));
+  } catch (error) {
+    if (!(error instanceof Unsupported || error instanceof SyntaxError)) throw error;
+    report(violation(keyword, argument, `${rule} was not evaluated: ${error.message}`), "unchecked");
+  }
+}
