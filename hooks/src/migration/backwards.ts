@@ -1,0 +1,34 @@
+import type { Schema } from "../model/crd.js";
+import { equal, parseJson, type Json } from "../model/json.js";
+import { hasPlace, nodeAt } from "../schema/walk.js";
+import { destination, type Step } from "./steps.js";
+
+/** The steps that lead back to the shape of an older schema. Nothing undoes a `default` or a `drop`. */
+export function backwards(steps: readonly Step[], older: Schema): Step[] {
+  const reversed = steps.toReversed().flatMap((step): Step[] => {
+    if (step.kind === "move") return [{ kind: "move", from: step.to, to: step.from }];
+    return step.kind === "map" ? [step] : [];
+  });
+  return reversed.flatMap((step, i): Step[] => {
+    const home = destination(step.kind === "move" ? step.to : step.path, reversed.slice(i + 1));
+    if (home === undefined || !hasPlace(older, home)) return [];
+    return [step.kind === "map" ? { ...step, pairs: inversePairs(step.pairs, nodeAt(older, home)) } : step];
+  });
+}
+
+function inversePairs(pairs: readonly [Json, Json][], field: Schema | undefined): [Json, Json][] {
+  return pairs.flatMap(([key, value], i): [Json, Json][] => {
+    const sources = pairs.filter(([, other]) => equal(other, value));
+    // A value that the old schema also knows may never have been mapped; of several sources, an enum needs any one.
+    const reversible = field?.enum
+      ? !field.enum.some((known) => equal(known, value)) && sources[0] === pairs[i]
+      : sources.length === 1;
+    return reversible ? [[value, typed(key, field)]] : [];
+  });
+}
+
+/** The keys of a `map` are text, whatever the field's type. */
+function typed(key: Json, field: Schema | undefined): Json {
+  const isScalarText = typeof key === "string" && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(key);
+  return isScalarText && ["boolean", "integer", "number"].includes(field?.type ?? "") ? parseJson(key) : key;
+}

@@ -1,0 +1,49 @@
+import { isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
+import { EACH, valueAt, type Path, type Pattern } from "../model/path.js";
+
+/** Whether `put` would work: every parent is the right container, or absent. */
+export function canPut(root: JsonObject, path: Path): boolean {
+  return path.every((segment, depth) => {
+    const parent = valueAt(root, path.slice(0, depth)) ?? undefined;
+    if (typeof segment === "string") return parent === undefined || isObject(parent);
+    if (parent !== undefined && !Array.isArray(parent)) return false;
+    // A gap in a list of objects can be filled with empty ones. One in a list of scalars can't.
+    return segment <= (parent?.length ?? 0) || typeof path[depth + 1] === "string";
+  });
+}
+
+/** Sets a value, making the parents that are missing. */
+export function put(root: JsonObject, path: Path, value: Json): void {
+  let parent: Json = root;
+  for (const [depth, segment] of path.entries()) {
+    const next = path[depth + 1];
+    const container = typeof next === "number" ? [] : {};
+    const child: Json = next === undefined ? value : (valueAt(parent, [segment]) ?? container);
+    if (Array.isArray(parent)) {
+      while (parent.length < (segment as number)) parent.push({});
+      parent[segment as number] = child;
+    } else setOwn(parent as JsonObject, segment as string, child);
+    parent = child;
+  }
+}
+
+export function remove(root: JsonObject, path: Path): void {
+  const parent = valueAt(root, path.slice(0, -1));
+  const last = path.at(-1);
+  if (Array.isArray(parent) && typeof last === "number") parent.splice(last, 1);
+  else if (isObject(parent) && typeof last === "string") delete parent[last];
+}
+
+export function isEmpty(value: Json | undefined): boolean {
+  return Array.isArray(value) ? value.length === 0 : isObject(value) && Object.keys(value).length === 0;
+}
+
+/** The indexes that a path has where its pattern says `[*]`. */
+export function indexesOf(pattern: Pattern, path: Path): number[] {
+  return pattern.flatMap((segment, i) => (segment === EACH ? [path[i] as number] : []));
+}
+
+export function withIndexes(pattern: Pattern, indexes: readonly number[]): Path {
+  let used = 0;
+  return pattern.map((segment) => (segment === EACH ? (indexes[used++] ?? 0) : segment));
+}

@@ -1,0 +1,64 @@
+import { entryKey, withMembers, withoutCollisions } from "../model/field-set.js";
+import { isObject, own, parseJson } from "../model/json.js";
+import { splitApiVersion, type KubeObject, type ManagedFieldsEntry } from "../model/kube.js";
+import { ownsContent, type Claim } from "./ownership.js";
+
+/** Holds, between a write and the one that gives its fields back, whose they were. A crash then loses no owner. */
+export const OWNERS_ANNOTATION = "crdlift.dev/owners";
+
+/** Entries at any version but these are moved to `apiVersion`. */
+export interface Relabel {
+  versions: readonly string[];
+  apiVersion: string;
+}
+
+export function isOurUpdate({ manager, operation }: ManagedFieldsEntry): boolean {
+  return manager === "crdlift" && operation === "Update";
+}
+
+export function needsRelabel({ metadata }: KubeObject, relabel: Relabel | undefined): boolean {
+  return relabel !== undefined && (metadata.managedFields ?? []).some((entry) => isStale(entry, relabel));
+}
+
+/** Whether an earlier write still has to give back the fields that it changed. */
+export function needsRepair({ metadata }: KubeObject): boolean {
+  const ours = (metadata.managedFields ?? []).filter(isOurUpdate);
+  return metadata.annotations?.[OWNERS_ANNOTATION] !== undefined || ours.some(ownsContent);
+}
+
+export function pendingClaims({ metadata }: KubeObject): Claim[] {
+  try {
+    const stored = parseJson(metadata.annotations?.[OWNERS_ANNOTATION] ?? "{}");
+    const claims = isObject(stored) && Array.isArray(stored.claims) ? stored.claims : [];
+    const isClaim = (claim: unknown): boolean =>
+      isObject(claim) && isObject(claim.entry) && Array.isArray(claim.fields) && claim.fields.every(Array.isArray);
+    return claims.filter(isClaim) as unknown as Claim[];
+  } catch {
+    return [];
+  }
+}
+
+/** The entries with the claims met, our own updates owning no content, and no version that is about to go. */
+export function repaired(
+  entries: readonly ManagedFieldsEntry[],
+  claims: readonly Claim[],
+  relabel: Relabel | undefined,
+): ManagedFieldsEntry[] {
+  const disowned = entries.flatMap((entry) => {
+    if (!isOurUpdate(entry)) return [entry];
+    const metadata = own(entry.fieldsV1, "f:metadata");
+    return metadata === undefined ? [] : [{ ...entry, fieldsV1: { "f:metadata": metadata } }];
+  });
+  const claimed = claims.map(({ entry, fields }) => {
+    const current = disowned.find((other) => entryKey(other) === entryKey(entry));
+    return withMembers({ ...(current ?? entry), fieldsV1: {} }, fields);
+  });
+  const relabelled = [...disowned, ...claimed].map((entry) =>
+    relabel && isStale(entry, relabel) ? { ...entry, apiVersion: relabel.apiVersion } : entry,
+  );
+  return withoutCollisions(relabelled);
+}
+
+function isStale({ apiVersion = "" }: ManagedFieldsEntry, { versions }: Relabel): boolean {
+  return !versions.includes(splitApiVersion(apiVersion).version);
+}

@@ -1,0 +1,118 @@
+import type { Schema } from "../model/crd.js";
+import { entryKey, membersOf, type FieldPath } from "../model/field-set.js";
+import { canonical, equal, isObject, own, type Json, type JsonObject } from "../model/json.js";
+import type { KubeObject, ManagedFieldsEntry } from "../model/kube.js";
+import { valueAt, type Path } from "../model/path.js";
+import { childOf } from "../schema/walk.js";
+import { originOf, type Change } from "./run-steps.js";
+
+/** Fields that an entry of managedFields is to own. */
+export interface Claim {
+  entry: Omit<ManagedFieldsEntry, "fieldsV1">;
+  fields: FieldPath[];
+}
+
+/** What managedFields call the value at a path. Inside an atomic list or map, that is the whole of it. */
+export function fieldPathOf(object: JsonObject, path: Path, schema: Schema): FieldPath {
+  const fieldPath: string[] = [];
+  let value: Json | undefined = object;
+  let node: Schema | undefined = schema;
+  for (const segment of path) {
+    if (isAtomic(value, node)) break;
+    value = valueAt(value, [segment]);
+    fieldPath.push(typeof segment === "string" ? `f:${segment}` : itemKey(value, node));
+    node = childOf(node, segment);
+  }
+  return fieldPath;
+}
+
+/** Whether the entry owns the field, something in it, or a parent that was atomic when it wrote. */
+export function ownsField(entry: ManagedFieldsEntry, fieldPath: FieldPath): boolean {
+  let node: Json | undefined = entry.fieldsV1;
+  for (const [depth, key] of fieldPath.entries()) {
+    if (!isObject(node)) return false;
+    if (depth > 0 && !key.startsWith("f:") && Object.keys(node).length === 0) return true;
+    node = own(node, key);
+  }
+  return node !== undefined;
+}
+
+/**
+ * A write makes its writer the owner of each value that it changes. These are the claims that undo that, and that
+ * give the target of each of `moves` to the owners of its source. `lost` are the ones that the write itself wipes.
+ */
+export function claimsFor(
+  before: KubeObject,
+  after: KubeObject,
+  moves: readonly Change[],
+  schema: Schema,
+  entries: readonly ManagedFieldsEntry[],
+): { claims: Claim[]; lost: Claim[] } {
+  const [claims, lost] = [new Map<string, Claim>(), new Map<string, Claim>()];
+  const ownersAt = (path: Path): ManagedFieldsEntry[] => {
+    if (valueAt(before, path) === undefined) return [];
+    const fieldPath = fieldPathOf(before, path, schema);
+    return entries.filter((entry) => ownsField(entry, fieldPath));
+  };
+  for (const leaf of leavesOf({ ...after, metadata: undefined }, schema, [])) {
+    const changed = !equal(valueAt(before, leaf), valueAt(after, leaf));
+    const direct = ownersAt(leaf);
+    if (direct.length > 0 && !changed) continue;
+    const owners = direct.length > 0 ? direct : sourcesOf(leaf, moves).flatMap(ownersAt);
+    const fields = withItems(fieldPathOf(after, leaf, schema));
+    for (const owner of owners) for (const into of changed ? [claims, lost] : [claims]) add(into, owner, fields);
+  }
+  return { claims: [...claims.values()], lost: [...lost.values()] };
+}
+
+/** Where a leaf came from. An atomic one may have been put together from several moves. */
+function sourcesOf(leaf: Path, moves: readonly Change[]): Path[] {
+  const inside = moves.flatMap((move) =>
+    move.kind === "move" && equal(move.to.slice(0, leaf.length), leaf) ? [move.to] : [],
+  );
+  return [leaf, ...inside].flatMap((path) => {
+    const origin = originOf(path, moves, true);
+    return equal(origin, path) ? [] : [origin];
+  });
+}
+
+function add(
+  claims: Map<string, Claim>,
+  { fieldsV1: _fields, ...entry }: ManagedFieldsEntry,
+  fields: FieldPath[],
+): void {
+  const claim = claims.get(entryKey(entry)) ?? { entry, fields: [] };
+  claim.fields.push(...fields);
+  claims.set(entryKey(entry), claim);
+}
+
+/** Whoever owns a field of a keyed item owns the item too. */
+function withItems(fieldPath: FieldPath): FieldPath[] {
+  const items = fieldPath.flatMap((key, i) => (key.startsWith("k:") ? [fieldPath.slice(0, i + 1)] : []));
+  return [...items, fieldPath];
+}
+
+function leavesOf(value: Json | undefined, node: Schema | undefined, at: Path): Path[] {
+  if (value === undefined) return [];
+  if (typeof value !== "object" || value === null || isAtomic(value, node)) return [at];
+  const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  if (children.length === 0 || node?.["x-kubernetes-list-type"] === "set") {
+    return children.length === 0 ? [at] : children.map(([index]) => [...at, index]);
+  }
+  return children.flatMap(([segment, child]) => leavesOf(child, childOf(node, segment), [...at, segment]));
+}
+
+function isAtomic(value: Json | undefined, node: Schema | undefined): boolean {
+  if (Array.isArray(value)) return !["map", "set"].includes(node?.["x-kubernetes-list-type"] ?? "");
+  return node?.["x-kubernetes-map-type"] === "atomic";
+}
+
+function itemKey(item: Json | undefined, list: Schema | undefined): string {
+  const keys = list?.["x-kubernetes-list-map-keys"];
+  if (keys === undefined) return `v:${canonical(item)}`;
+  return `k:${canonical(Object.fromEntries(keys.map((key) => [key, valueAt(item, [key])])))}`;
+}
+
+export function ownsContent(entry: ManagedFieldsEntry): boolean {
+  return membersOf(entry.fieldsV1).some(([top]) => top !== "f:metadata");
+}

@@ -1,0 +1,32 @@
+import type { Schema } from "../model/crd.js";
+import { own } from "../model/json.js";
+import { EACH, type Pattern } from "../model/path.js";
+import { childrenOf } from "./walk.js";
+
+/** A copy of the node with one child replaced or, for a field, added. */
+export function withChild(node: Schema, segment: Pattern[number], child: Schema): Schema {
+  if (typeof segment !== "string" && node.items) return { ...node, items: child };
+  const isMapValue = typeof node.additionalProperties === "object";
+  if (typeof segment !== "string" || (isMapValue && !own(node.properties, segment))) {
+    return { ...node, additionalProperties: child };
+  }
+  return { ...node, properties: { ...node.properties, [segment]: child } };
+}
+
+/** A copy of the schema with every node changed, children first. */
+export function mapNodes(schema: Schema, change: (node: Schema) => Schema): Schema {
+  const node = { ...schema };
+  const children = childrenOf(schema).map(([segment, child]) => [segment, mapNodes(child, change)] as const);
+  const fields = children.filter(([segment]) => segment !== EACH);
+  if (fields.length > 0) node.properties = Object.fromEntries(fields);
+  const each = children.find(([segment]) => segment === EACH);
+  return change(each ? withChild(node, EACH, each[1]) : node);
+}
+
+export function withoutCel(schema: Schema): Schema {
+  return mapNodes(schema, ({ "x-kubernetes-validations": _rules, ...node }) => node);
+}
+
+export function withoutProse(schema: Schema): Schema {
+  return mapNodes(schema, ({ description: _description, example: _example, ...node }) => node);
+}
