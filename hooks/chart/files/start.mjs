@@ -1,0 +1,28 @@
+// Joins the pieces that the chart cut its files into, then runs crdlift with this process's arguments.
+import console from "node:console";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import process from "node:process";
+import { brotliDecompressSync } from "node:zlib";
+
+const { CRDLIFT_WORK_DIR: work, CRDLIFT_PROGRAM: program, CRDLIFT_NEVER_FAIL: neverFail } = process.env;
+
+process.on("uncaughtException", (error) => {
+  console.error(error);
+  process.exit(3);
+});
+// A failed pre-rollback hook would leave the release pending, which blocks every later upgrade.
+if (neverFail) process.on("exit", () => (process.exitCode = 0));
+
+const read = (key) => readFileSync(join(import.meta.dirname, key));
+for (const index of readdirSync(import.meta.dirname).filter((key) => key.endsWith(".index"))) {
+  for (const [path, keys] of Object.entries(JSON.parse(read(index)))) {
+    mkdirSync(dirname(join(work, path)), { recursive: true });
+    writeFileSync(join(work, path), "");
+    for (const key of keys) writeFileSync(join(work, path), read(key), { flag: "a" });
+  }
+}
+
+const unpacked = join(work, "crdlift.mjs");
+if (!program) writeFileSync(unpacked, brotliDecompressSync(readFileSync(join(work, "crdlift.js.br"))));
+await import(program ?? unpacked);

@@ -1,0 +1,44 @@
+{{/* `crdlift doctor`, for `helm test`, under an identity that can only read. */}}
+{{- define "crdlift.doctor" -}}
+{{- $account := dict "hook" . "suffix" "-doctor" "events" "test" "rules" (include "crdlift.doctorRules" .) -}}
+{{- if .values.doctor.clusterRights }}{{ $_ := set $account "clusterRules" (include "crdlift.doctorClusterRules" .) }}{{ end -}}
+{{- include "crdlift.identity" $account -}}
+
+{{- $args := list "doctor" (print "--release=" .root.Release.Name) (print "--namespace=" .root.Release.Namespace) -}}
+{{- $pod := dict "hook" . "suffix" "doctor" "account" $account "args" $args "groups" (list "code") -}}
+{{- $head := dict "hook" . "apiVersion" "v1" "kind" "Pod" "name" (print .name "-doctor") "events" "test" "runs" true -}}
+{{- $_ := set $head "labels" (include "crdlift.podLabels" $pod) -}}
+{{- $_ = set $head "annotations" (include "crdlift.podAnnotations" $pod | fromYaml) -}}
+{{- include "crdlift.head" $head }}
+spec:
+  activeDeadlineSeconds: {{ include "crdlift.seconds" .values.timeout }}
+  {{- include "crdlift.podSpec" $pod | nindent 2 }}
+{{- end -}}
+
+{{- define "crdlift.doctorRules" }}
+{{- include "crdlift.workloadRules" . }}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [get, list]
+{{- end -}}
+
+{{- define "crdlift.doctorClusterRules" }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, list]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  verbs: [get, list]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list]
+- apiGroups: [operators.coreos.com]
+  resources: [installplans, catalogsources, subscriptions]
+  verbs: [get, list]
+{{- range keys .crds | sortAlpha }}
+{{- $name := splitn "." 2 . }}
+- apiGroups: [{{ quote $name._1 }}]
+  resources: [{{ quote $name._0 }}]
+  verbs: [list]
+{{- end }}
+{{- end -}}

@@ -1,0 +1,26 @@
+{{/*
+The one template for chart authors: {{ include "crdlift.hooks" . }}
+
+The others all take $hook, a dict that is filled in here, step by step. A template can only return text, so
+those that work something out set it on the dict that they are given.
+*/}}
+{{- define "crdlift.hooks" -}}
+{{- $hook := dict "root" . -}}
+{{- include "crdlift.context" $hook -}}
+{{- include "crdlift.collect" $hook -}}
+{{- if and $hook.values.enabled $hook.crdFiles -}}
+  {{- include "crdlift.inventory" $hook -}}
+  {{- include "crdlift.payload" $hook -}}
+  {{- include "crdlift.checkSize" $hook -}}
+  {{- include "crdlift.contents" $hook -}}
+  {{- include "crdlift.payloadObjects" $hook -}}
+  {{- include "crdlift.rights" $hook -}}
+  {{- include "crdlift.jobs" $hook -}}
+  {{- if $hook.values.doctor.enabled }}{{ include "crdlift.doctor" $hook }}{{ end -}}
+{{- else -}}
+  {{- range $text := $hook.resourceFiles }}
+---
+{{ $text }}
+  {{- end -}}
+{{- end }}
+{{ end -}}

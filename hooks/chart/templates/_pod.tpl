@@ -1,0 +1,108 @@
+{{/* These take hook and suffix; the spec also takes account, args, groups and neverFail. */}}
+
+{{/* A sidecar would never exit, and the hook would never end. */}}
+{{- define "crdlift.podLabels" -}}
+{{- $own := dict "app.kubernetes.io/component" .suffix "sidecar.istio.io/inject" "false" -}}
+{{- merge dict (.hook.values.podLabels | default dict) $own (include "crdlift.labels" .hook | fromYaml) | toYaml -}}
+{{- end -}}
+
+{{- define "crdlift.podAnnotations" -}}
+{{- $own := dict "sidecar.istio.io/inject" "false" "linkerd.io/inject" "disabled" -}}
+{{- merge dict (.hook.values.podAnnotations | default dict) $own | toYaml -}}
+{{- end -}}
+
+{{- define "crdlift.image" -}}
+{{- $image := .values.image -}}
+{{- $registry := (.values.global | default dict).imageRegistry | default $image.registry -}}
+{{- compact (list $registry $image.repository) | join "/" -}}
+{{- with $image.tag }}:{{ . }}{{ end -}}
+{{- with $image.digest }}@{{ . }}{{ end -}}
+{{- end -}}
+
+{{- define "crdlift.podSecurityContext" -}}
+{{- $context := deepCopy (.values.podSecurityContext | default dict) -}}
+{{- /* OpenShift refuses a UID from outside the namespace's range, and assigns one itself. */ -}}
+{{- if not (.root.Capabilities.APIVersions.Has "security.openshift.io/v1") -}}
+  {{- range list "runAsUser" "runAsGroup" -}}
+    {{- if not (hasKey $context .) }}{{ $_ := set $context . 65532 }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- toYaml $context -}}
+{{- end -}}
+
+{{- define "crdlift.podSpec" -}}
+{{- $values := .hook.values -}}
+restartPolicy: Never
+serviceAccountName: {{ include "crdlift.serviceAccountName" .account | quote }}
+automountServiceAccountToken: true
+enableServiceLinks: false
+securityContext:
+  {{- include "crdlift.podSecurityContext" .hook | nindent 2 }}
+{{- with concat (($values.global | default dict).imagePullSecrets | default list) ($values.imagePullSecrets | default list) }}
+imagePullSecrets:
+  {{- range . }}
+  - {{ ternary (dict "name" .) . (kindIs "string" .) | toJson }}
+  {{- end }}
+{{- end }}
+{{- range $field, $value := pick $values "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- if $value }}
+{{ toYaml (dict $field $value) }}
+{{- end }}
+{{- end }}
+containers:
+  - {{ include "crdlift.container" . | indent 4 | trim }}
+volumes:
+  - name: work
+    emptyDir: {}
+  - name: payload
+    projected:
+      sources:
+        {{- range .hook.payload }}
+        {{- if has .group $.groups }}
+        - {{ ternary "secret" "configMap" (eq .kind "Secret") }}:
+            name: {{ quote .name }}
+        {{- end }}
+        {{- end }}
+  {{- with $values.extraVolumes }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}
+
+{{- define "crdlift.container" -}}
+{{- $values := .hook.values -}}
+name: crdlift
+image: {{ include "crdlift.image" .hook | quote }}
+imagePullPolicy: {{ $values.image.pullPolicy }}
+command: [node, /crdlift/payload/start.mjs]
+args:
+  {{- concat .args (list (print "--output=" $values.output) "--termination-log=/dev/termination-log") | toYaml | nindent 2 }}
+env:
+  - name: CRDLIFT_WORK_DIR
+    value: /crdlift/work
+  {{- if $values.image.hasCode }}
+  - name: CRDLIFT_PROGRAM
+    value: /opt/crdlift/crdlift.mjs
+  {{- end }}
+  {{- if .neverFail }}
+  - name: CRDLIFT_NEVER_FAIL
+    value: "true"
+  {{- end }}
+  {{- with $values.extraEnv }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+terminationMessagePolicy: FallbackToLogsOnError
+{{- range $field, $value := pick $values "securityContext" "resources" }}
+{{- if $value }}
+{{ toYaml (dict $field $value) }}
+{{- end }}
+{{- end }}
+volumeMounts:
+  - name: work
+    mountPath: /crdlift/work
+  - name: payload
+    mountPath: /crdlift/payload
+    readOnly: true
+  {{- with $values.extraVolumeMounts }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end -}}

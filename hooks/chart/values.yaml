@@ -1,0 +1,119 @@
+# -- Run the hooks. When false, no CRD is written, and `crdlift/resources/` renders as ordinary manifests.
+enabled: true
+
+# -- How long after a storage switch the rewrite starts. It has to outlast the API server's request time-out.
+settle: 60s
+# -- The limit for each hook. Keep it a minute below Helm's `--timeout`, which takes the hook's rights away.
+timeout: 4m
+# -- Findings that do not stop the upgrade, each as `CODE` or `CODE=CRD`.
+allow: []
+# -- The rollout that the post hook waits for, each as `KIND/NAME`. By default, the release's Deployments and StatefulSets.
+waitFor: []
+# -- Objects rewritten at once. 0 leaves the choice to crdlift.
+concurrency: 0
+# -- The most requests in a second. 0 leaves the choice to crdlift.
+qps: 0
+# -- Back up to this folder, mounted by `extraVolumes`, and not to Secrets.
+backupDir: ""
+# -- The format of the hooks' logs: `text`, `json` or `markdown`.
+output: text
+# -- The version by which releases are ordered. By default the chart's `appVersion`, else its `version`.
+appVersion: ""
+# -- On uninstall, also delete the CRDs that are empty and unshared.
+deleteCrds: false
+# -- Names of CRDs that the chart no longer ships. They give the hook the right to delete each, once it is empty.
+retired: []
+# -- Merge patches by CRD name, each a map or a YAML string. They are rendered as templates.
+crdPatches: {}
+# -- Fail at render time if the release would not fit Helm's Secret. Argo CD and Helm's SQL storage have no such limit.
+sizeCheck: true
+
+# -- The Jobs' hook weight and sync wave. What they need comes one earlier.
+hookWeight: -100
+# -- Keep a Job that succeeded, and so its log, until the next run or `ttlSecondsAfterFinished`.
+keepJobs: false
+# -- How long a finished Job stays, if nothing deletes it sooner.
+ttlSecondsAfterFinished: 86400
+
+doctor:
+  # -- Run `crdlift doctor` on `helm test`, and after a failed Argo CD sync.
+  enabled: true
+  # -- Let the doctor and the post hook read nodes, CRDs and the like, outside the release's namespace.
+  clusterRights: false
+
+image:
+  # -- The image's registry. `global.imageRegistry` wins over it.
+  registry: docker.io
+  # -- Any image with Node.js 20.19 or later as `node` on its PATH.
+  repository: library/node
+  # -- The image's tag.
+  tag: 22-alpine
+  # -- The image's digest, as `sha256:…`.
+  digest: ""
+  # -- The image's pull policy.
+  pullPolicy: IfNotPresent
+  # -- The image was built from crdlift's Dockerfile: run the code in it, and leave the chart's copy out of the release.
+  hasCode: false
+# -- Pull secrets, as names or as `{name: …}`. Those in `global.imagePullSecrets` are added.
+imagePullSecrets: []
+
+serviceAccount:
+  # -- Create the hooks' ServiceAccounts.
+  create: true
+  # -- The ServiceAccount's name. Required when `create` is false.
+  name: ""
+  # -- Annotations for the ServiceAccounts.
+  annotations: {}
+rbac:
+  # -- Create the hooks' roles and bindings. They exist only while a hook runs.
+  create: true
+  # -- More rules for the ClusterRole, such as for a carried kind with an irregular plural.
+  extraRules: []
+
+# -- Labels for every object of the hooks.
+labels: {}
+# -- Annotations for every object of the hooks.
+annotations: {}
+# -- Labels for the pods. They win over the opt-out from Istio.
+podLabels: {}
+# -- Annotations for the pods. They win over the opt-outs from Istio and Linkerd.
+podAnnotations: {}
+# -- The pods' node selector.
+nodeSelector: {}
+# -- The pods' tolerations.
+tolerations: []
+# -- The pods' affinity.
+affinity: {}
+# -- The pods' priority class.
+priorityClassName: ""
+# -- The pods' security context. User and group are 65532 unless set here, or chosen by OpenShift.
+# @default -- passes Pod Security `restricted`
+podSecurityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+# -- The container's security context.
+# @default -- passes Pod Security `restricted`
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop:
+      - ALL
+# -- The container's requests and limits.
+# @default -- 100m and 128Mi, up to 2 CPUs and 1Gi
+resources:
+  requests:
+    cpu: 100m
+    memory: 128Mi
+  limits:
+    cpu: "2"
+    memory: 1Gi
+# -- More environment variables.
+extraEnv: []
+# -- More arguments for `crdlift upgrade`.
+extraArgs: []
+# -- More volumes.
+extraVolumes: []
+# -- More volume mounts.
+extraVolumeMounts: []
