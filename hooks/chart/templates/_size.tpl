@@ -21,7 +21,7 @@ A template can't gzip, so this estimates, from what large published CRDs take fo
   {{- end -}}
 {{- end -}}
 
-{{- $kib := div $total 1000 1024 -}}
+{{- $kib := div $total 1024000 -}}
 {{- if and .values.sizeCheck (gt $kib 1024) -}}
   {{- $ways := list "Compress them with `crdlift pack`, and keep the sources out of the chart, or list them in .helmignore." -}}
   {{- $ways = append $ways "Files in a subchart are stored once, not twice, and crdlift.image.hasCode leaves the code out." -}}
