@@ -51,4 +51,5 @@ async function bundleForPod(entry: string, path: string): Promise<void> {
 await Promise.all([
   bundle("hooks/src/main.ts", { minifyWhitespace: true }).then((code) => replaceFile("dist/crdlift.js", code, 0o755)),
   bundleForPod("hooks/src/pod.ts", "hooks/chart/files/crdlift.js.br"),
+  bundleForPod("operator/src/main.ts", "chart/files/operator.js.br"),
 ]);

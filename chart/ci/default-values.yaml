@@ -1,0 +1,2 @@
+crdlift:
+  settle: 1s
