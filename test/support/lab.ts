@@ -38,6 +38,11 @@ export class Lab {
     return JSON.parse((await this.kubectl(["get", ...args, "--output=json", "--show-managed-fields"])).stdout);
   }
 
+  /** `kubectl apply`, client-side, as a user would make an object by hand. */
+  apply(object: object, namespace = "default"): Promise<RunResult> {
+    return this.kubectl(["apply", "-n", namespace, "-f", "-"], { input: JSON.stringify(object) });
+  }
+
   /** Raw stored values. A custom resource is JSON, under `/registry/GROUP/PLURAL/`. */
   etcdGet(prefix: string): Promise<{ key: string; value: string }[]> {
     return storedUnder(this.etcd, prefix);

@@ -1,0 +1,65 @@
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parseAllDocuments } from "yaml";
+import { runHelm, type HelmVersion } from "../../scripts/src/lab/helm.js";
+import { run, toolPath, type Lab, type RunResult } from "./lab.js";
+
+export type { HelmVersion };
+export const HELMS: HelmVersion[] = ["helm3", "helm4"];
+
+/** One release in a namespace of its own name, unless another is given. Storage switches settle in a second. */
+export class HelmRelease {
+  constructor(
+    readonly lab: Lab,
+    readonly version: HelmVersion,
+    readonly name: string,
+    readonly namespace = name,
+  ) {}
+
+  /** Helm 4 has another name for it. */
+  get atomic(): string {
+    return this.version === "helm3" ? "--atomic" : "--rollback-on-failure";
+  }
+
+  helm(args: string[], allowFailure = false): Promise<RunResult> {
+    return runHelm(this.version, this.lab, [...args, "--namespace", this.namespace], { allowFailure });
+  }
+
+  install(chart: string, ...flags: string[]): Promise<RunResult> {
+    return this.helm(["install", this.name, chart, "--create-namespace", "--set=crdlift.settle=1s", ...flags]);
+  }
+
+  upgrade(chart: string, ...flags: string[]): Promise<RunResult> {
+    return this.helm(["upgrade", this.name, chart, "--set=crdlift.settle=1s", ...flags]);
+  }
+
+  rollback(revision: number, ...flags: string[]): Promise<RunResult> {
+    return this.helm(["rollback", this.name, String(revision), ...flags]);
+  }
+
+  uninstall(...flags: string[]): Promise<RunResult> {
+    return this.helm(["uninstall", this.name, ...flags]);
+  }
+
+  async status(): Promise<string> {
+    return JSON.parse((await this.helm(["status", this.name, "--output=json"])).stdout).info.status;
+  }
+
+  /** The size of the newest revision, as the Secret's limit counts it. */
+  async storedBytes(): Promise<number> {
+    const { items } = await this.lab.get("secrets", "-n", this.namespace, "-l", "owner=helm,status=deployed");
+    return Buffer.from(items[0].data.release, "base64").length;
+  }
+}
+
+/** All that Helm printed, hooks' logs included. */
+export const outputOf = ({ stdout, stderr }: RunResult): string => stdout + stderr;
+
+/** `helm template`, parsed, with no cluster. */
+export async function render(chart: string, flags: string[] = [], version: HelmVersion = "helm3", release = "demo") {
+  const args = ["template", release, chart, "--namespace=apps", ...flags];
+  const { stdout } = await run(await toolPath(version), args, { env: { KUBECONFIG: join(tmpdir(), "no-kubeconfig") } });
+  return parseAllDocuments(stdout, { version: "1.1" })
+    .map((document) => document.toJS())
+    .filter(Boolean);
+}
