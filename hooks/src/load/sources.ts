@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
 import { canonical, isObject, sha256, type JsonObject } from "../model/json.js";
@@ -22,6 +22,8 @@ export interface SourcePaths {
   values?: JsonObject;
   /** For a command that changes no cluster: a subchart that was never downloaded is then only a warning. */
   tolerateMissingSubcharts?: boolean;
+  /** A file to leave out of `crds`. */
+  except?: string;
 }
 
 /** The input, cut into documents but not parsed. */
@@ -55,7 +57,9 @@ export async function readSources(paths: SourcePaths): Promise<Sources> {
 
   const crdInputs = await openAll(paths.crds);
   const charts = crdInputs.filter((input) => "top" in input);
-  const crdFiles = filesOf(crdInputs, ["crdlift/crds", "crds"]);
+  const crdFiles = filesOf(crdInputs, ["crdlift/crds", "crds"]).filter(
+    ({ name }) => !paths.except || resolve(name) !== resolve(paths.except),
+  );
   const migrationFiles = filesOf([...charts, ...(await openAll(paths.migrations))], ["crdlift/migrations"]);
   const resourceFiles = (await openAll(paths.resources)).flatMap(renderedFiles);
   const crds = await gather(crdFiles);

@@ -1,0 +1,9 @@
+import type { Command } from "commander";
+import { addDiff } from "./diff.js";
+import { addPack } from "./pack.js";
+
+/** The commands that run on a workstation or in CI, and never in the hook's pod. */
+export function addTools(program: Command): void {
+  addDiff(program);
+  addPack(program);
+}

@@ -1,0 +1,84 @@
+import { schemaOf, storageVersion, usesWebhook, type Crd, type CrdVersion, type Schema } from "../../model/crd.js";
+import type { Migration } from "../../model/migration.js";
+import { formatPath } from "../../model/path.js";
+import { breaking, safe, type Change, type CrdChange, type CrdRule, type Pair } from "./change.js";
+import { compareAfterMigrations } from "./migrated.js";
+import { sharedVersions, unknownChanges } from "./pairs.js";
+import { suggestRenames } from "./renames.js";
+import { columns } from "./rules/columns.js";
+import { conversion } from "./rules/conversion.js";
+import { names } from "./rules/names.js";
+import { pruning } from "./rules/pruning.js";
+import { scope } from "./rules/scope.js";
+import { selectableFields } from "./rules/selectable-fields.js";
+import { storage } from "./rules/storage.js";
+import { subresources } from "./rules/subresources.js";
+import { versions } from "./rules/versions.js";
+
+const RULES: CrdRule[] = [
+  scope,
+  names,
+  versions,
+  storage,
+  subresources,
+  conversion,
+  columns,
+  selectableFields,
+  pruning,
+];
+const KNOWN = new Set(["schema", ...RULES.flatMap(({ fields }) => fields)]);
+
+/** Every change between two sets of CRDs, in order of CRD name. Labels, annotations and prose are no change. */
+export function compareCrds(sides: Pair<readonly Crd[]>, migrations: readonly Migration[] = []): CrdChange[] {
+  const all = new Set([...sides.before, ...sides.after].map(({ metadata }) => metadata.name));
+  return [...all].sort().flatMap((crd) => {
+    const [before, after] = [sides.before, sides.after].map((side) =>
+      side.find(({ metadata }) => metadata.name === crd),
+    );
+    const general = (change: Change): CrdChange => ({ ...change, crd, versions: [] });
+    if (!before) return general(safe("crd-added", "the CRD is added"));
+    if (!after) return general(breaking("crd-removed", "the CRD is removed"));
+    const own = migrations.filter((migration) => migration.crd === crd);
+    return [...outsideSchemas({ before, after }).map(general), ...insideSchemas({ before, after }, own)];
+  });
+}
+
+function outsideSchemas(crds: Pair<Crd>): Change[] {
+  return [
+    ...RULES.flatMap((rule) => rule.compare(crds)),
+    ...unknownChanges({ before: crds.before.spec, after: crds.after.spec }, KNOWN, "spec."),
+    ...sharedVersions(crds).flatMap((pair) => unknownChanges(pair, KNOWN, `${pair.after.name}'s `)),
+  ];
+}
+
+/** A change that several versions share is reported once. */
+function insideSchemas(crds: Pair<Crd>, migrations: readonly Migration[]): CrdChange[] {
+  const merged = new Map<string, CrdChange>();
+  for (const { before, after } of versionsToCompare(crds)) {
+    const schemas = { before: rootOf(before), after: rootOf(after) };
+    const label = before.name === after.name ? after.name : `${before.name} → ${after.name}`;
+    for (const change of suggestRenames(compareAfterMigrations(schemas, migrations), schemas)) {
+      const key = JSON.stringify([change.code, change.impact, change.message, formatPath(change.path ?? [])]);
+      const first = merged.get(key);
+      if (first) first.versions.push(label);
+      else merged.set(key, { ...change, crd: crds.after.metadata.name, versions: [label] });
+    }
+  }
+  return [...merged.values()];
+}
+
+/** With no webhook, the stored objects pass as they are into the new storage version, so it has to take them. */
+function versionsToCompare(crds: Pair<Crd>): Pair<CrdVersion>[] {
+  const inUse = sharedVersions(crds).filter(({ before, after }) => [before, after].every((v) => v.served || v.storage));
+  const stored = { before: storageVersion(crds.before.spec), after: storageVersion(crds.after.spec) };
+  return stored.before.name === stored.after.name || usesWebhook(crds.after.spec) ? inUse : [...inUse, stored];
+}
+
+/** An object has `apiVersion`, `kind` and `metadata`, whether or not its schema says so. */
+function rootOf(version: CrdVersion): Schema {
+  const schema = schemaOf(version);
+  const text = { type: "string" };
+  const metadata = { type: "object", ...schema.properties?.metadata };
+  metadata.properties = { name: text, generateName: text, ...metadata.properties };
+  return { ...schema, properties: { apiVersion: text, kind: text, ...schema.properties, metadata } };
+}
