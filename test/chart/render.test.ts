@@ -46,7 +46,9 @@ describe.each(HELMS)("on %s", (helm) => {
   test("files reach the hook byte for byte, in objects that a client-side apply accepts", async () => {
     const awkward = `# {{ .Values.no }} <no value> \\ufffd "\u0085\u2028\u007f\r\n---\r\n`;
     const files = {
-      "crdlift/crds/large.yaml": Buffer.from(`${stringify(crdOf("large"))}${awkward}# ${"é€😀<".repeat(70_000)}\n`),
+      "crdlift/crds/large.yaml": Buffer.from(
+        `${stringify(crdOf("large"))}---\n${awkward}# ${"é€😀<".repeat(70_000)}\n`,
+      ),
       "crdlift/crds/awkward.yaml": Buffer.from(awkward.replace("\\ufffd", "")),
       "crds/nested/utf 16.YML": Buffer.from(`\ufeff${stringify(crdOf("utf16"))}`, "utf16le"),
     };

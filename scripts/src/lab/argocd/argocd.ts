@@ -1,0 +1,60 @@
+import { spawn } from "node:child_process";
+import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Api } from "../api.js";
+import { repositoryRoot, type RunningLab } from "../lab.js";
+import { hasExited, waitFor } from "../process.js";
+import { toolPath } from "../tools.js";
+import { ARGO_CRDS, argoSettings } from "./objects.js";
+import { relay } from "./relay.js";
+import type { ServersOptions } from "./servers.js";
+
+export type ArgoVersion = "argocd2" | "argocd3";
+
+/** Starts Argo CD's controller and repository server on a lab. They end with this process, or on `stop`. */
+export async function startArgoCd(lab: RunningLab, version: ArgoVersion): Promise<{ stop(): Promise<void> }> {
+  const options: ServersOptions = {
+    dir: lab.dir,
+    kubeconfig: lab.kubeconfig,
+    apiPort: Number(new URL(lab.server).port),
+    apiSocket: join(lab.dir, "api.sock"),
+    argocd: await toolPath(version),
+    redis: await toolPath("redis-server"),
+    helmFolder: dirname(await toolPath("helm3")),
+  };
+  await configure(lab);
+  const door = (await relay({ path: options.apiSocket }, { host: "127.0.0.1", port: options.apiPort })).unref();
+
+  const log = join(lab.dir, "logs/argocd.log");
+  const output = openSync(log, "a");
+  const isolation = process.getuid?.() === 0 ? ["--net"] : ["--net", "--map-root-user"];
+  const command = [process.execPath, "--import", "tsx", join(import.meta.dirname, "servers.ts")];
+  const servers = spawn("unshare", [...isolation, ...command, JSON.stringify(options)], {
+    cwd: repositoryRoot,
+    detached: true,
+    stdio: ["pipe", output, output],
+  });
+  closeSync(output);
+  await waitFor("Argo CD", () => {
+    if (hasExited(servers))
+      throw new Error(`Argo CD did not start (see ${dirname(log)}):\n${readFileSync(log, "utf8")}`);
+    return existsSync(join(lab.dir, "logs/argocd-application-controller.log"));
+  });
+  return {
+    async stop() {
+      servers.stdin?.end();
+      await waitFor("Argo CD to stop", () => hasExited(servers));
+      door.close();
+    },
+  };
+}
+
+async function configure(lab: RunningLab): Promise<void> {
+  const api = new Api(lab.server, lab.admin);
+  for (const crd of ARGO_CRDS) {
+    await api.send("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", crd);
+    await waitFor(crd.metadata.name, () => api.exists(`/apis/argoproj.io/v1alpha1/${crd.spec.names.plural}`));
+  }
+  for (const [path, object] of argoSettings(lab)) await api.send("POST", path, object);
+  api.close();
+}

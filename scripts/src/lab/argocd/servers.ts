@@ -1,0 +1,75 @@
+/**
+ * Argo CD's servers. The controller's metrics port can only bind every address, so they run in a network namespace
+ * that has nothing but loopback, and reach the API server through a Unix socket.
+ */
+import { mkdirSync } from "node:fs";
+import { connect } from "node:net";
+import { delimiter, join } from "node:path";
+import { run, serve, waitFor } from "../process.js";
+import { relay } from "./relay.js";
+
+export interface ServersOptions {
+  dir: string;
+  kubeconfig: string;
+  apiPort: number;
+  apiSocket: string;
+  argocd: string;
+  redis: string;
+  /** A folder in which `helm` is Helm 3. */
+  helmFolder: string;
+}
+
+const options = JSON.parse(process.argv[2] ?? "") as ServersOptions;
+const home = join(options.dir, "argocd");
+const [REDIS, REPO_SERVER] = [6379, 8081];
+
+const env = {
+  PATH: [options.helmFolder, process.env.PATH].join(delimiter),
+  HOME: home,
+  TMPDIR: home,
+  KUBECONFIG: options.kubeconfig,
+  ARGOCD_GPG_ENABLED: "false",
+  ARGOCD_SYNC_WAVE_DELAY: "0",
+  ARGOCD_PLUGINSOCKFILEPATH: home,
+};
+
+function start(name: string, program: string, args: string[]): void {
+  const server = serve(program, args, join(options.dir, "logs", `${name}.log`), { ...env, ARGOCD_BINARY_NAME: name });
+  server.on("exit", stop);
+}
+
+function listening(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(port, "127.0.0.1", () => resolve(Boolean(socket.destroy())));
+    socket.on("error", () => resolve(false));
+  });
+}
+
+/** This process leads a group, which holds the servers and whatever they have started. */
+function stop(): void {
+  process.kill(-process.pid, "SIGKILL");
+}
+
+// The starter holds our stdin, so its end shows even a SIGKILL.
+process.stdin.on("close", stop).resume();
+process.on("uncaughtException", (error) => {
+  console.error(error);
+  stop();
+});
+
+mkdirSync(home, { recursive: true });
+await run("ip", ["link", "set", "lo", "up"], { env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` } });
+await relay({ host: "127.0.0.1", port: options.apiPort }, { path: options.apiSocket });
+
+start("redis", options.redis, ["--bind", "127.0.0.1", "--port", String(REDIS), "--save", "", "--dir", home]);
+await waitFor("Redis", () => listening(REDIS));
+const redis = `--redis=127.0.0.1:${REDIS}`;
+start("argocd-repo-server", options.argocd, [redis, "--address=127.0.0.1", `--port=${REPO_SERVER}`, "--disable-tls"]);
+await waitFor("the repository server", () => listening(REPO_SERVER));
+start("argocd-application-controller", options.argocd, [
+  redis,
+  `--repo-server=127.0.0.1:${REPO_SERVER}`,
+  "--repo-server-plaintext",
+  "--repo-server-timeout-seconds=180",
+  "--namespace=argocd",
+]);
