@@ -1,0 +1,38 @@
+import { usesWebhook, type Crd } from "../model/crd.js";
+import { shellWord, type Finding } from "../model/finding.js";
+import type { Metadata } from "../model/kube.js";
+import type { Evidence } from "./evidence.js";
+import { readCrds } from "./read/crds.js";
+
+type EndpointSlice = { metadata: Metadata; endpoints?: { conditions?: { ready?: boolean } }[] | null };
+
+export async function conversionWebhookDown(evidence: Evidence): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const crd of await readCrds(evidence)) {
+    const service = crd.spec.conversion?.webhook?.clientConfig?.service;
+    if (!service || !(await isWebhookDown(evidence, crd))) continue;
+    findings.push({
+      code: "conversion-webhook-down",
+      // With one version, nothing is ever converted.
+      severity: crd.spec.versions.length > 1 ? "error" : "warning",
+      crd: crd.metadata.name,
+      message: `its conversion webhook, the Service ${service.namespace}/${service.name}, has no ready endpoint`,
+      remedy:
+        "Whatever needs converting fails until its pods are ready. See what the Service selects:\n" +
+        `kubectl describe service ${shellWord(service.name)} -n ${shellWord(service.namespace)}`,
+    });
+  }
+  return findings;
+}
+
+export async function isWebhookDown(evidence: Evidence, { spec }: Crd): Promise<boolean> {
+  const service = spec.conversion?.webhook?.clientConfig?.service;
+  if (!usesWebhook(spec) || !service) return false;
+  const slices = await evidence.list<EndpointSlice>("discovery.k8s.io/v1", "endpointslices", {
+    namespace: service.namespace,
+    labelSelector: `kubernetes.io/service-name=${service.name}`,
+  });
+  if (slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false))) return false;
+  const found = await evidence.optional(evidence.get<{ spec: { type?: string } }>("v1", "services", service));
+  return found?.spec.type !== "ExternalName";
+}

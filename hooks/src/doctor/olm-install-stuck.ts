@@ -1,0 +1,129 @@
+import { shellWord, type Finding } from "../model/finding.js";
+import { sha256 } from "../model/json.js";
+import { objectName, type Condition, type Metadata } from "../model/kube.js";
+import { excerpt, type Evidence } from "./evidence.js";
+import { failureOf, holding, isRunning, type Job } from "./read/jobs.js";
+import { servedAt } from "./read/served.js";
+
+type Reference = { name: string; namespace: string };
+type Lookup = { path?: string; identifier?: string; catalogSourceRef?: Reference; conditions?: Condition[] };
+type InstallPlan = { metadata: Metadata; status?: { phase?: string; bundleLookups?: Lookup[] } };
+type Catalog = { status?: { connectionState?: { lastObservedState?: string } } };
+type Subscription = {
+  metadata: Metadata;
+  spec?: { source?: string; sourceNamespace?: string };
+  status?: { conditions?: Condition[] };
+};
+
+/** `stuck` where waiting longer can't help. */
+type State = { text: string; stuck: boolean };
+
+const GROUP = "operators.coreos.com";
+const OLM = `${GROUP}/v1alpha1`;
+const UNPACK_LABEL = "operatorframework.io/bundle-unpack-ref";
+const PATIENCE_MS = 5 * 60_000;
+
+export async function olmInstallStuck(evidence: Evidence): Promise<Finding[]> {
+  const serves = async (plural: string): Promise<boolean> =>
+    (await servedAt(evidence, { group: GROUP, plural })).length > 0;
+  const plans = (await serves("installplans")) ? await evidence.list<InstallPlan>(OLM, "installplans") : [];
+  const subscriptions = (await serves("subscriptions")) ? await evidence.list<Subscription>(OLM, "subscriptions") : [];
+  const findings = [
+    ...plans.flatMap((plan) => (plan.status?.bundleLookups ?? []).map((lookup) => checkLookup(evidence, plan, lookup))),
+    ...subscriptions.map((subscription) => checkSubscription(evidence, subscription)),
+  ];
+  return (await Promise.all(findings)).flat();
+}
+
+async function checkLookup(evidence: Evidence, plan: InstallPlan, lookup: Lookup): Promise<Finding[]> {
+  const { phase = "" } = plan.status ?? {};
+  const failed = holding(lookup.conditions, "BundleLookupFailed");
+  const pending = failed ?? holding(lookup.conditions, "BundleLookupPending");
+  const source = lookup.catalogSourceRef;
+  if (!pending || !source || !["Installing", "Failed"].includes(phase)) return [];
+  // The Job and its ConfigMap are named for the bundle's image, and belong to the catalog, so they outlive an uninstall.
+  const name = sha256(lookup.path ?? "").slice(0, 63);
+  const jobs = (await evidence.optional(jobsIn(evidence, source.namespace)))?.filter(
+    ({ metadata }) => metadata.name === name || metadata.labels?.[UNPACK_LABEL] === name,
+  );
+  const states = [jobState(jobs, plan, source.namespace), await catalogState(evidence, source)];
+  const since = pending.lastTransitionTime ?? plan.metadata.creationTimestamp;
+  if (!failed && !states.some(({ stuck }) => stuck) && evidence.ageMs(since) < PATIENCE_MS) return [];
+  const { namespace = "", ownerReferences = [] } = plan.metadata;
+  const waiting = `is ${phase} with ${pending.type} for ${lookup.identifier ?? lookup.path} since ${since}`;
+  return [
+    finding(
+      `InstallPlan ${objectName(plan)}`,
+      [`${waiting} (${excerpt(pending.message ?? "")})`, ...states.map(({ text }) => text)],
+      [
+        ...clearJobs(jobs ?? [], [name], source.namespace),
+        kubectl("delete", `installplans.${GROUP}`, plan.metadata.name, "-n", namespace),
+        ...ownerReferences.filter(({ kind }) => kind === "Subscription").map((owner) => renew(owner.name, namespace)),
+      ],
+    ),
+  ];
+}
+
+/** Newer versions of OLM unpack before there is an InstallPlan, and report on the Subscription. */
+async function checkSubscription(evidence: Evidence, subscription: Subscription): Promise<Finding[]> {
+  const failed = holding(subscription.status?.conditions, "BundleUnpackFailed");
+  const { source: name, sourceNamespace: namespace } = subscription.spec ?? {};
+  if (!failed || !name || !namespace) return [];
+  const jobs = ((await evidence.optional(jobsIn(evidence, namespace))) ?? []).filter(
+    (job) => job.metadata.labels?.[UNPACK_LABEL] && failureOf(job),
+  );
+  const maps = jobs.map(({ metadata }) => metadata.labels?.[UNPACK_LABEL] ?? "");
+  const catalog = await catalogState(evidence, { name, namespace });
+  return [
+    finding(
+      `Subscription ${objectName(subscription)}`,
+      [`has BundleUnpackFailed (${excerpt(failed.message ?? "")})`, catalog.text],
+      [...clearJobs(jobs, maps, namespace), renew(subscription.metadata.name, subscription.metadata.namespace ?? "")],
+    ),
+  ];
+}
+
+function jobsIn(evidence: Evidence, namespace: string): Promise<Job[]> {
+  return evidence.list<Job>("batch/v1", "jobs", { namespace });
+}
+
+function jobState(jobs: Job[] | undefined, plan: InstallPlan, namespace: string): State {
+  if (!jobs) return { text: `no right to list the Jobs of ${namespace}`, stuck: false };
+  const created = ({ metadata }: { metadata: Metadata }): string => metadata.creationTimestamp ?? "";
+  const job = jobs.toSorted((a, b) => created(a).localeCompare(created(b))).at(-1);
+  if (!job) return { text: `its unpack Job is missing from ${namespace}`, stuck: false };
+  const failure = failureOf(job);
+  const origin = created(job) < created(plan) ? " is left from an earlier install, and" : "";
+  const outcome = failure ? `failed (${failure.reason})` : isRunning(job) ? "has not finished" : "has finished";
+  return { text: `its unpack Job ${objectName(job)}${origin} ${outcome}`, stuck: failure !== undefined };
+}
+
+async function catalogState(evidence: Evidence, source: Reference): Promise<State> {
+  const title = `the catalog ${objectName({ metadata: source })}`;
+  const found = await evidence.optional(
+    evidence.get<Catalog>(OLM, "catalogsources", source).then((catalog) => ({ catalog })),
+  );
+  if (!found) return { text: `no right to get ${title}`, stuck: false };
+  if (!found.catalog) return { text: `${title} does not exist`, stuck: true };
+  const state = found.catalog.status?.connectionState?.lastObservedState ?? "no connection yet";
+  if (state === "READY") return { text: `${title} is ready`, stuck: false };
+  return { text: `${title} is not ready (${state})`, stuck: state === "TRANSIENT_FAILURE" };
+}
+
+function finding(object: string, facts: string[], commands: string[]): Finding {
+  const remedy = ["Once the catalog is ready, have OLM start again:", ...commands].join("\n");
+  return { code: "olm-install-stuck", severity: "error", object, message: facts.join("; "), remedy };
+}
+
+function kubectl(...words: string[]): string {
+  return `kubectl ${words.map(shellWord).join(" ")}`;
+}
+
+function clearJobs(jobs: Job[], maps: string[], namespace: string): string[] {
+  const objects = [...jobs.map(({ metadata }) => `job/${metadata.name}`), ...maps.map((name) => `configmap/${name}`)];
+  return objects.length > 0 ? [kubectl("delete", ...new Set(objects), "-n", namespace, "--ignore-not-found")] : [];
+}
+
+function renew(name: string, namespace: string): string {
+  return `${kubectl("get", `subscriptions.${GROUP}`, name, "-n", namespace, "-o", "yaml")} | kubectl replace --force -f -`;
+}
