@@ -49,7 +49,13 @@ Takes hook, apiVersion, kind, name and events; and optionally clusterWide, label
 {{- if .runs -}}
   {{- $_ = set $own "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" -}}
   {{- if $values.keepJobs }}{{ $_ = set $own "helm.sh/hook-delete-policy" "before-hook-creation" }}{{ end -}}
-{{- end }}
+{{- end -}}
+{{- /* Argo CD knows no test event, and reads Helm's events only where its own annotation is absent. */ -}}
+{{- if contains "test" .events -}}
+  {{- $_ = set $own "argocd.argoproj.io/hook" (ternary "SyncFail" "PreSync,PostSync,SyncFail" (eq .events "test")) -}}
+{{- end -}}
+{{- /* Helm takes the rights away after a failed Job too. Argo CD has to be asked. */ -}}
+{{- if or (contains "Role" .kind) (eq .kind "Pod") }}{{ $_ = set $own "argocd.argoproj.io/hook-delete-policy" "HookFailed" }}{{ end }}
 ---
 apiVersion: {{ .apiVersion }}
 kind: {{ .kind }}

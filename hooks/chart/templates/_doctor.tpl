@@ -1,4 +1,7 @@
-{{/* `crdlift doctor`, for `helm test`, under an identity that can only read. */}}
+{{/*
+`crdlift doctor`, for `helm test` and after a failed Argo CD sync, under an identity that can only read.
+It is a bare Pod because Argo CD puts a Pod's termination message in the Application's status, and never a Job's.
+*/}}
 {{- define "crdlift.doctor" -}}
 {{- $account := dict "hook" . "suffix" "-doctor" "events" "test" "rules" (include "crdlift.doctorRules" .) -}}
 {{- if .values.doctor.clusterRights }}{{ $_ := set $account "clusterRules" (include "crdlift.doctorClusterRules" .) }}{{ end -}}
