@@ -62,7 +62,7 @@ export class Widgets {
   readonly name: string;
 
   constructor(
-    id: string,
+    readonly id: string,
     readonly kind = "Widget",
   ) {
     this.group = `${id}.example.com`;
@@ -114,4 +114,18 @@ spec:
     metadata: {labels: *labels}
     spec:
       containers: [{name: operator, image: "${image}"}]
+`;
+
+/** A hook of the chart's own. It fails if a test makes its image fail. */
+export const hookTemplate = (event: string, weight: number, image: string): string => `apiVersion: batch/v1
+kind: Job
+metadata:
+  name: own-hook
+  annotations: {helm.sh/hook: "${event}", helm.sh/hook-weight: "${weight}"}
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: hook, image: "${image}"}]
 `;

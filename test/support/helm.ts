@@ -1,7 +1,9 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { test } from "@jest/globals";
 import { parseAllDocuments } from "yaml";
 import { runHelm, type HelmVersion } from "../../scripts/src/lab/helm.js";
+import { Widgets } from "./helm-charts.js";
 import { run, toolPath, type Lab, type RunResult } from "./lab.js";
 
 export type { HelmVersion };
@@ -41,6 +43,18 @@ export class HelmRelease {
     return this.helm(["uninstall", this.name, ...flags]);
   }
 
+  /** For an upgrade that is meant to fail: gives all that Helm printed. */
+  async failedUpgrade(chart: string, ...flags: string[]): Promise<string> {
+    const result = await this.helm(["upgrade", this.name, chart, "--set=crdlift.settle=1s", ...flags], true);
+    if (result.code === 0) throw new Error(`the upgrade succeeded:\n${outputOf(result)}`);
+    return outputOf(result);
+  }
+
+  /** An object in the release's namespace. */
+  get(resource: string, name: string) {
+    return this.lab.get(resource, name, "-n", this.namespace);
+  }
+
   async status(): Promise<string> {
     return JSON.parse((await this.helm(["status", this.name, "--output=json"])).stdout).info.status;
   }
@@ -51,6 +65,19 @@ export class HelmRelease {
     return Buffer.from(items[0].data.release, "base64").length;
   }
 }
+
+/** Runs a test on each Helm, beside others. It gets a release, and a kind, that no other test has. */
+export function testOnBothHelms(
+  lab: Lab,
+  title: string,
+  body: (release: HelmRelease, widgets: Widgets) => Promise<void>,
+): void {
+  for (const version of HELMS) {
+    const id = `${version}-${++releases}`;
+    test.concurrent(`${title}, on ${version}`, () => body(new HelmRelease(lab, version, id), new Widgets(id)));
+  }
+}
+let releases = 0;
 
 /** All that Helm printed, hooks' logs included. */
 export const outputOf = ({ stdout, stderr }: RunResult): string => stdout + stderr;

@@ -43,6 +43,12 @@ export class Lab {
     return this.kubectl(["apply", "-n", namespace, "-f", "-"], { input: JSON.stringify(object) });
   }
 
+  /** The versions that a CRD serves, in order of name. */
+  async servedVersions(crd: string): Promise<string[]> {
+    const { versions } = (await this.get("crd", crd)).spec as { versions: { name: string; served: boolean }[] };
+    return versions.flatMap(({ name, served }) => (served ? [name] : [])).sort();
+  }
+
   /** Raw stored values. A custom resource is JSON, under `/registry/GROUP/PLURAL/`. */
   etcdGet(prefix: string): Promise<{ key: string; value: string }[]> {
     return storedUnder(this.etcd, prefix);

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import { startLab, stopLab } from "./lab.js";
-import { toolFolder } from "./tools.js";
+import { isTool, toolFolder, toolPath } from "./tools.js";
 
 const program = new Command("lab").description("A real Kubernetes control plane on loopback, with no containers.");
 
@@ -20,6 +20,14 @@ program
   .command("tools")
   .description("install every program that the tests use, and print a folder for PATH")
   .action(async () => console.log(await toolFolder()));
+
+program
+  .command("which <tool>")
+  .description("install one program, such as helm4 or node24, and print its path")
+  .action(async (tool: string) => {
+    if (!isTool(tool)) throw new Error(`no program is named ${tool}`);
+    console.log(await toolPath(tool));
+  });
 
 await program.parseAsync().catch((error: unknown) => {
   console.error(`lab: ${error instanceof Error ? error.message : String(error)}`);

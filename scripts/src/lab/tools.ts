@@ -22,11 +22,19 @@ const TOOLS = {
   argocd3: { spec: "argocd-cli=3.4.3", program: "argocd" },
   argocd2: { spec: "argocd-cli=2.12.3", program: "argocd" },
   "redis-server": { spec: "redis-server=7.2.11" },
-  yamllint: { spec: "yamllint=1.37.1" },
-  yamale: { spec: "yamale=6.1.0" },
+  jq: { spec: "jq=1.8.2" },
+  node24: { spec: "nodejs=24.16.0", program: "node" },
 } satisfies Record<string, { spec: string; program?: string }>;
 
 export type Tool = keyof typeof TOOLS;
+
+/** Only the runs for other versions need these. */
+const OPTIONAL: Tool[] = ["argocd2", "node24"];
+
+export const isTool = (name: string): name is Tool => Object.hasOwn(TOOLS, name);
+const USUAL = Object.keys(TOOLS)
+  .filter(isTool)
+  .filter((tool) => !OPTIONAL.includes(tool));
 
 const cache = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "crdlift-lab");
 
@@ -45,8 +53,8 @@ export async function toolPath(tool: Tool): Promise<string> {
   return join(prefix, "bin", program);
 }
 
-/** Installs tools, all of them by default, and returns a folder for PATH in which `helm` is Helm 3. */
-export async function toolFolder(tools = Object.keys(TOOLS) as Tool[]): Promise<string> {
+/** Installs tools, by default all that `npm test` uses, and returns a folder for PATH in which `helm` is Helm 3. */
+export async function toolFolder(tools = USUAL): Promise<string> {
   const folder = join(cache, `bin-${kubernetes}`);
   await mkdir(folder, { recursive: true });
   for (const tool of tools) {
