@@ -1,0 +1,34 @@
+# Not run by the tests: the lab has no Flux. Flux runs Helm's own hooks, so a chart that uses crdlift needs little.
+apiVersion: source.toolkit.fluxcd.io/v1
+kind: HelmRepository
+metadata:
+  name: platform
+  namespace: gpu
+spec:
+  type: oci
+  url: oci://registry.example.com/charts
+  interval: 1h
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: gpu
+  namespace: gpu
+spec:
+  interval: 30m
+  # Above crdlift.timeout, which is 4m.
+  timeout: 5m
+  chart:
+    spec:
+      chart: gpu-plugin-operator
+      version: 0.1.x
+      sourceRef:
+        kind: HelmRepository
+        name: platform
+  # Where a chart still has a crds/ folder, Flux must leave it to the hooks.
+  install:
+    crds: Skip
+  upgrade:
+    crds: Skip
+    remediation:
+      remediateLastFailure: true
