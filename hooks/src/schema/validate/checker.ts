@@ -1,17 +1,19 @@
-import type { Schema } from "../../model/crd.js";
+import type { CrdVersion, Schema } from "../../model/crd.js";
 import { isObject, type Json } from "../../model/json.js";
 import type { Checker, Verdict, Violation } from "../../model/violation.js";
 import { childOf } from "../walk.js";
 import { RuleRunner } from "./cel/rules.js";
-import { duplicates, embeddedResource } from "./extensions.js";
+import { duplicates, embeddedResource, scaleViolations } from "./extensions.js";
+import { formatNamed } from "./formats.js";
 import { compileKeywords, violation, type KeywordCheck } from "./keywords.js";
 
 /** A node is compiled when a value first reaches it: most of a large schema never is. */
-export function compileChecker(schema: Schema): Checker {
+export function compileChecker(schema: Schema, { scale }: CrdVersion["subresources"] = {}): Checker {
   return (object, as) => {
-    const inspection = new Inspection();
+    const inspection = new Inspection(as);
     inspection.visit(object, schema);
     const { verdict, ruled } = inspection;
+    if (scale) verdict.violations.push(...scaleViolations(object, scale));
     if (ruled.length === 0) return verdict;
     const runner = new RuleRunner(as, schema, verdict);
     for (const { value, node, path } of ruled) runner.run(value, node, path);
@@ -26,7 +28,10 @@ class Inspection {
   readonly verdict: Verdict = { violations: [], unchecked: [] };
   readonly ruled: { value: Json; node: Schema; path: Violation["path"] }[] = [];
 
-  constructor(private readonly path: (string | number)[] = []) {}
+  constructor(
+    private readonly as: "stored" | "new",
+    private readonly path: (string | number)[] = [],
+  ) {}
 
   private readonly report = (found: Violation, verdict?: "unchecked"): void => {
     this.verdict[verdict ?? "violations"].push({ ...found, path: [...this.path, ...found.path] });
@@ -35,7 +40,10 @@ class Inspection {
   visit(value: Json, node: Schema): void {
     let check = keywordChecks.get(node);
     if (check === undefined) keywordChecks.set(node, (check = compileKeywords(node)));
-    check(value, this.report);
+    // The server lets a list pass for a string that has a format. No client can decode one, so a stored one counts.
+    const slipsThrough =
+      Array.isArray(value) && node.type === "string" && this.as === "new" && formatNamed(node.format);
+    if (!slipsThrough || node.enum) check(value, this.report);
     if (value === null) return;
     if (node["x-kubernetes-validations"]?.length) this.ruled.push({ value, node, path: [...this.path] });
     if (node.allOf ?? node.anyOf ?? node.oneOf ?? node.not) this.junctors(value, node);
@@ -59,7 +67,7 @@ class Inspection {
     for (const branch of node.allOf ?? []) this.visit(value, branch);
     const expect = (keyword: "anyOf" | "oneOf" | "not", holds: (matches: number) => boolean): void => {
       const verdicts = [node[keyword] ?? []].flat().map((branch) => {
-        const trial = new Inspection(this.path);
+        const trial = new Inspection(this.as, this.path);
         trial.visit(value, branch);
         return trial.verdict;
       });

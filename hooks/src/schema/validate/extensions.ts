@@ -18,6 +18,16 @@ export function duplicates(list: Json[], schema: Schema): Violation[] {
   });
 }
 
+/** The scale subresource puts bounds of its own on the fields that it names. */
+export function scaleViolations(object: JsonObject, scale: JsonObject): Violation[] {
+  return [scale.specReplicasPath, scale.statusReplicasPath].flatMap((jsonPath) => {
+    const path = typeof jsonPath === "string" ? jsonPath.split(".").slice(1) : [];
+    const count = path.length > 0 ? valueAt(object, path) : undefined;
+    if (count === undefined || (Number.isInteger(count) && Number(count) >= 0 && Number(count) < 2 ** 31)) return [];
+    return violation("scale", jsonPath, `${quote(count)} is not a number of replicas, as /scale needs`, ...path);
+  });
+}
+
 export function isQualifiedName(text: string): boolean {
   const slash = text.indexOf("/");
   const name = text.slice(slash + 1);

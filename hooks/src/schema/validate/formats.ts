@@ -1,3 +1,4 @@
+import { own } from "../../model/json.js";
 import { parseAddress, parsePrefix } from "./address.js";
 import { regexFor, Unsupported } from "./regex.js";
 import { isDateTime, parseDate, parseDurationFormat } from "./time.js";
@@ -85,3 +86,15 @@ export const FORMATS = {
   k8sshortname: (text) => text.length <= 63 && matching(`^${LABEL}$`)(text),
   k8slongname: (text) => text.length <= 253 && matching(`^${LABEL}(\\.${LABEL})*$`)(text),
 } satisfies Record<string, Format>;
+
+/** Kubernetes 1.34 accepts these in a CRD and does not enforce them; a later one may. */
+const NOT_ALWAYS_ENFORCED: Format[] = [FORMATS.k8sshortname, FORMATS.k8slongname];
+
+export function formatNamed(name = ""): Format | undefined {
+  const format = own<Format>(FORMATS, name.replaceAll("-", ""));
+  if (!format || !NOT_ALWAYS_ENFORCED.includes(format)) return format;
+  return (text) => {
+    if (format(text)) return true;
+    throw new Unsupported("the value does not match it, and not every API server enforces it");
+  };
+}

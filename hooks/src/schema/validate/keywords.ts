@@ -3,7 +3,7 @@ import type { Schema } from "../../model/crd.js";
 import { counted } from "../../model/finding.js";
 import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
 import type { Violation } from "../../model/violation.js";
-import { FORMATS, type Format } from "./formats.js";
+import { formatNamed } from "./formats.js";
 import { regexFor, Unsupported } from "./regex.js";
 
 /** Judges one value by one node's own keywords, not by those of its fields or items. Paths start at the value. */
@@ -28,7 +28,7 @@ export function compileKeywords(schema: Schema): KeywordCheck {
   const { pattern, format, enum: allowed = [] } = schema;
   const types = schema["x-kubernetes-int-or-string"] ? ["integer", "string"] : TYPES.filter((t) => t === schema.type);
   const standard = compileStandard(schema, types);
-  const isOfFormat = own<Format>(FORMATS, format?.replaceAll("-", "") ?? "");
+  const isOfFormat = formatNamed(format);
   return (value, report) => {
     if (!standard(asAjvSees(value))) for (const error of standard.errors ?? []) report(explain(error, value, types));
     if (allowed.length > 0 && (value === null || !allowed.some((option) => equal(option, value)))) {
@@ -85,19 +85,24 @@ function explain({ keyword, params }: ErrorObject, value: Json, types: string[])
 function numberViolations(value: number | bigint, schema: Schema): Violation[] {
   const { minimum, maximum, exclusiveMinimum, exclusiveMaximum, multipleOf } = schema;
   const found: Violation[] = [];
-  // The server holds a bound as a float64, whatever digits the CRD gave.
-  if (minimum !== undefined && (exclusiveMinimum ? value <= Number(minimum) : value < Number(minimum))) {
+  // The server holds a bound as a float64, whatever digits the CRD gave, and cuts its fraction off for an integer.
+  const held = (bound: number | bigint): number => (isInt64(value) ? Math.trunc(Number(bound)) : Number(bound));
+  if (minimum !== undefined && (exclusiveMinimum ? value <= held(minimum) : value < held(minimum))) {
     const relation = exclusiveMinimum ? "not above the exclusive" : "below the";
     found.push(violation("minimum", [minimum, !!exclusiveMinimum], `${value} is ${relation} minimum, ${minimum}`));
   }
-  if (maximum !== undefined && (exclusiveMaximum ? value >= Number(maximum) : value > Number(maximum))) {
+  if (maximum !== undefined && (exclusiveMaximum ? value >= held(maximum) : value > held(maximum))) {
     const relation = exclusiveMaximum ? "not below the exclusive" : "above the";
     found.push(violation("maximum", [maximum, !!exclusiveMaximum], `${value} is ${relation} maximum, ${maximum}`));
   }
-  if (multipleOf !== undefined && !isMultiple(value, Number(multipleOf))) {
+  if (multipleOf !== undefined && !isMultiple(value, held(multipleOf))) {
     found.push(violation("multipleOf", multipleOf, `${value} is not a multiple of ${multipleOf}`));
   }
   return found;
+}
+
+function isInt64(value: number | bigint): boolean {
+  return typeof value === "bigint" ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value);
 }
 
 function isMultiple(value: number | bigint, factor: number): boolean {

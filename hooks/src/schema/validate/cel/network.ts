@@ -46,7 +46,7 @@ const uriOf = (value: unknown): RequestUri => asOpaque(value, "URL");
 
 function query(value: unknown): Map<string, string[]> {
   const parameters = new URLSearchParams(uriOf(value).query);
-  return new Map([...new Set(parameters.keys())].map((key) => [key, parameters.getAll(key)]));
+  return new Map([...new Set(parameters.keys())].map((key) => [key, [...parameters.getAll(key)]]));
 }
 
 export const NETWORK: Library = {
