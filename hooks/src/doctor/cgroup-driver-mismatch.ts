@@ -39,9 +39,9 @@ export async function cgroupDriverMismatch(evidence: Evidence): Promise<Finding[
     );
   }
   for (const node of await restlessNodes(evidence, nodes)) {
-    if (findings.has(node) || (await kubeletDriver(evidence, node)) !== "systemd") continue;
-    const message =
-      "keeps re-creating its pods' sandboxes, as it does when the kubelet uses systemd (it does) and containerd cgroupfs";
+    const driver = await kubeletDriver(evidence, node);
+    if (findings.has(node) || driver === "cgroupfs") continue;
+    const message = `keeps re-creating sandboxes, as when the kubelet uses systemd${driver ? " (it does)" : ""} and containerd cgroupfs`;
     findings.set(node, finding(node, "warning", message));
   }
   return [...findings.values()];
