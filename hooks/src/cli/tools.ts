@@ -1,9 +1,13 @@
 import type { Command } from "commander";
+import { addAdopt } from "./adopt.js";
 import { addDiff } from "./diff.js";
+import { addHelm } from "./helm.js";
 import { addPack } from "./pack.js";
 
 /** The commands that run on a workstation or in CI, and never in the hook's pod. */
 export function addTools(program: Command): void {
   addDiff(program);
+  addAdopt(program);
   addPack(program);
+  addHelm(program);
 }

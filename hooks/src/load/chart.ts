@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { InputError } from "../model/input-error.js";
 import { isObject, type JsonObject } from "../model/json.js";
+import { valueAt } from "../model/path.js";
 import { readArchive, type Allowance } from "./archive.js";
 import { filesUnder, listFolder, readBytes, statOf, type InputFile } from "./files.js";
 import { helmIgnore } from "./helmignore.js";
@@ -20,11 +21,11 @@ export interface Dependency {
 export interface Chart {
   /** What a message calls it. */
   origin: string;
-  /** Its folder or archive in the parent's `charts/`. Empty for the top chart. */
-  entry: string;
   name: string;
   version: string;
   appVersion?: string;
+  /** Whether it is crdlift's library chart, under whatever name. */
+  isLibrary: boolean;
   dependencies: Dependency[];
   values: JsonObject;
   /** All but those of its subcharts. */
@@ -60,10 +61,10 @@ async function assemble(files: InputFile[], origin: string, allowance: Allowance
   const declared = metadata.dependencies ?? (await settings(files, "requirements.yaml")).dependencies;
   return {
     origin,
-    entry: "",
     name: metadata.name,
     version: asText(metadata.version) ?? "",
     appVersion: asText(metadata.appVersion),
+    isLibrary: valueAt(metadata, ["annotations", "crdlift.dev/library"]) !== undefined,
     dependencies: Array.isArray(declared) ? declared.filter(isObject).map(toDependency) : [],
     values: await settings(files, "values.yaml"),
     files: files.filter(({ path }) => !path.startsWith("charts/")),
@@ -78,7 +79,7 @@ async function subchartsIn(files: InputFile[], origin: string, allowance: Allowa
     if (folder === undefined && !/^[^._/][^/]*\.tgz$/.test(file.path)) continue;
     const entry = folder ?? file.path;
     const own = folder ? filesUnder(files, folder) : await readArchive(await file.read(), file.name, allowance);
-    subcharts.push({ ...(await assemble(own, `${origin}/${entry}`, allowance, depth)), entry });
+    subcharts.push(await assemble(own, `${origin}/${entry}`, allowance, depth));
   }
   return subcharts;
 }

@@ -18,8 +18,6 @@ export interface SourcePaths {
   migrations: string[];
   resources: string[];
   crdPatches?: string;
-  /** Laid over a chart's defaults, to tell which subcharts are on. */
-  values?: JsonObject;
   /** For a command that changes no cluster: a subchart that was never downloaded is then only a warning. */
   tolerateMissingSubcharts?: boolean;
   /** A file to leave out of `crds`. */
@@ -91,7 +89,7 @@ async function open(path: string, options: SourcePaths, findings: Finding[]): Pr
 }
 
 function withSubcharts(top: Chart, options: SourcePaths, findings: Finding[]): Input {
-  const { charts, missing } = enabledCharts(top, options.values);
+  const { charts, missing } = enabledCharts(top);
   // The library chart is the one dependency that is known to hold no CRD.
   for (const { parent, name } of missing.filter((dependency) => dependency.name !== "crdlift")) {
     const reason = `depends on ${name}, which is not in its charts/ folder, so that chart's CRDs are unknown`;

@@ -14,6 +14,8 @@ export interface Mounted {
 
 export interface Enabled {
   charts: Chart[];
+  /** As each chart sees them. Of a subchart with several aliases, the last one's. */
+  valuesOf: ReadonlyMap<Chart, Json | undefined>;
   /** Enabled, but not in `charts/`. */
   missing: { parent: Chart; name: string }[];
 }
@@ -31,11 +33,11 @@ export function mounted(parent: Chart): Mounted[] {
 
 /** The chart and the subcharts that Helm would render, given these values on top of the defaults. */
 export function enabledCharts(top: Chart, overrides: JsonObject = {}): Enabled {
-  const charts = new Set<Chart>();
+  const valuesOf = new Map<Chart, Json | undefined>();
   const missing: Enabled["missing"] = [];
   const all = coalesce(top, overrides, { left: LIMITS.files });
   const visit = (parent: Chart, values: Json | undefined, inheritedTags: JsonObject): void => {
-    charts.add(parent);
+    valuesOf.set(parent, values);
     const tags = overlay(asObject(parent.values.tags), inheritedTags);
     for (const dependency of parent.dependencies) {
       const isAbsent = !parent.subcharts.some(({ name }) => name === dependency.name);
@@ -46,7 +48,7 @@ export function enabledCharts(top: Chart, overrides: JsonObject = {}): Enabled {
     }
   };
   visit(top, all, asObject(all.tags));
-  return { charts: [...charts], missing };
+  return { charts: [...valuesOf.keys()], valuesOf, missing };
 }
 
 /** The first condition that holds a boolean decides. Failing that, one true tag is enough. */

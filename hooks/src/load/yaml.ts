@@ -10,6 +10,13 @@ import { lineAt, type SourceDocument } from "./text.js";
 const TAG = "tag:yaml.org,2002:";
 const TEMPLATE = "holds an unrendered {{ }} template; render it first, with `helm template` for example";
 
+/** What comes along from a web page or an editor. The parser's own message for these names something else. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, "it holds a Markdown code fence"],
+  [/^ *(?:[\w-]+:|-)?\u00a0/m, "it has a no-break space where a space belongs"],
+  [/^\/[/*]/m, "a comment starts with #, and JSON has none"],
+];
+
 /** Any YAML document, read as kubectl reads it. Of two equal keys, the last wins. */
 export function parseYaml(source: SourceDocument): Json {
   return new Reader(source).value(compose(source).contents, 0);
@@ -39,6 +46,10 @@ function compose(source: SourceDocument): Document.Parsed {
   if (error === undefined) return document;
   const template = templateNear(source.text, error.pos[0]);
   if (template !== undefined) throw fault(source, template, TEMPLATE);
+  for (const [sign, cause] of PASTED) {
+    const found = sign.exec(source.text);
+    if (found) throw fault(source, found.index, `is not valid YAML: ${cause}`);
+  }
   throw fault(source, error.pos[0], `is not valid YAML: ${error.message.slice(0, 200)}`);
 }
 

@@ -1,0 +1,96 @@
+import { looksLikeCrd, toCrd } from "../load/crd.js";
+import { isManifestFile } from "../load/files.js";
+import { MIB } from "../load/limits.js";
+import { parseManifests } from "../load/manifest.js";
+import { isPack, PACK_SUFFIX, readPack, writePack } from "../load/pack.js";
+import { decode, splitDocuments, type SourceDocument } from "../load/text.js";
+import type { Crd } from "../model/crd.js";
+import { counted } from "../model/finding.js";
+import { freePath, isRendered, moved, templatesOf, type Draft, type Log } from "./draft.js";
+
+/** As text, they can be reviewed in Git. Above this, they and the hook's code come near the release Secret's limit. */
+const MOST_TEXT = MIB;
+const READS_CRDS = /(\.Files\.(?:Get|Glob|GetBytes|Lines) +\(?(?:printf +)?["`])crds\//g;
+
+type Found = { path: string; crds: Crd[] };
+
+/** Moves CRDs to crdlift/crds/, where no deployer writes them unchecked. Returns all that the hook will get. */
+export function moveCrds(drafts: readonly Draft[], log: Log): Crd[] {
+  const found = drafts.map((draft) => ({ draft, already: crdsInPlace(draft), files: moveFrom(draft, log) }));
+  const sizes = found.flatMap(({ draft, files }) => files.map(({ path }) => draft.files.get(path)?.length ?? 0));
+  const isLarge = sizes.reduce((sum, size) => sum + size, 0) > MOST_TEXT;
+  for (const { draft, files } of found) {
+    const readers = templatesOf(draft).filter(([, text]) => text.search(READS_CRDS) >= 0);
+    for (const [path, text] of readers) {
+      draft.files.set(path, Buffer.from(text.replace(READS_CRDS, "$1crdlift/crds/")));
+      log.steps.push({ action: "edit", description: `point ${draft.prefix}${path} at crdlift/crds/` });
+    }
+    if (isLarge && files.length > 0 && readers.length === 0) pack(draft, files, log);
+  }
+  return found.flatMap(({ already, files }) => [...already, ...files.flatMap(({ crds }) => crds)]);
+}
+
+function documentsOf({ chart, files }: Draft, path: string): SourceDocument[] {
+  const [file, bytes = Buffer.alloc(0)] = [`${chart.origin}/${path}`, files.get(path)];
+  return isPack(path, bytes) ? readPack(bytes, file).documents : splitDocuments(decode(bytes, file), file);
+}
+
+function crdsIn(document: SourceDocument): Crd[] {
+  return parseManifests(document).flatMap((manifest) => (looksLikeCrd(manifest.value) ? toCrd(manifest, {}) : []));
+}
+
+function manifestsUnder({ files }: Draft, folder: string): string[] {
+  return [...files.keys()].filter((path) => path.startsWith(folder) && isManifestFile(path));
+}
+
+function crdsInPlace(draft: Draft): Crd[] {
+  return manifestsUnder(draft, "crdlift/crds/").flatMap((path) => documentsOf(draft, path).flatMap(crdsIn));
+}
+
+function moveFrom(draft: Draft, log: Log): Found[] {
+  const plain = templatesOf(draft).filter(
+    ([path, text]) =>
+      isRendered(path) &&
+      isManifestFile(path) &&
+      !text.includes("{{") &&
+      /^kind: *["']?CustomResourceDefinition/m.test(text),
+  );
+  return [...manifestsUnder(draft, "crds/"), ...plain.map(([path]) => path)].flatMap((from): Found[] => {
+    const documents = documentsOf(draft, from).map((document) => ({ ...document, crds: crdsIn(document) }));
+    const [ours, others] = [
+      documents.filter(({ crds }) => crds.length > 0),
+      documents.filter(({ crds }) => crds.length === 0),
+    ];
+    if (ours.length === 0) return [];
+    const path = freePath(draft, `crdlift/crds/${from.replace(/^crds\//, "")}`);
+    // Helm installs whatever is in crds/, so other kinds stay there.
+    draft.files.set(path, others.length === 0 ? (draft.files.get(from) ?? joined(ours)) : joined(ours));
+    if (others.length === 0) draft.files.delete(from);
+    else draft.files.set(from, joined(others));
+    const crds = ours.flatMap((document) => document.crds);
+    moved(log, draft, counted(crds.length, "CRD"), from, path);
+    return [{ path, crds }];
+  });
+}
+
+function joined(documents: SourceDocument[]): Buffer {
+  return Buffer.from(documents.map(({ text }) => `---\n${text}${text.endsWith("\n") ? "" : "\n"}`).join(""));
+}
+
+function pack(draft: Draft, files: Found[], log: Log): void {
+  for (const { path } of files) draft.files.delete(path);
+  const path = freePath(draft, `crdlift/crds/crds${PACK_SUFFIX}`);
+  draft.files.set(
+    path,
+    Buffer.from(
+      writePack(
+        files.flatMap(({ crds }) => crds),
+        [],
+      ),
+    ),
+  );
+  log.steps.push({
+    action: "pack",
+    description: `pack them into ${draft.prefix}${path}, to fit Helm's release Secret`,
+  });
+}

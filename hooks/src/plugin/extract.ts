@@ -1,0 +1,43 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { Chart } from "../load/chart.js";
+import { filesUnder, isHidden, isManifestFile } from "../load/files.js";
+import { enabledCharts, mounted } from "../load/subcharts.js";
+import { InputError } from "../model/input-error.js";
+import type { JsonObject } from "../model/json.js";
+import { valueAt } from "../model/path.js";
+
+const FOLDERS = { "--crds": ["crds", "crdlift/crds"], "--migrations": ["crdlift/migrations"] };
+
+/**
+ * Copies out the CRDs and migrations of the chart and its enabled subcharts, and returns crdlift's flags for them.
+ * With `hooksRun`, those that a crdlift hook of the chart's own will handle are left to it.
+ */
+export async function extract(top: Chart, values: JsonObject, hooksRun: boolean, scratch: string): Promise<string[]> {
+  const { charts, missing, valuesOf } = enabledCharts(top, values);
+  for (const { parent, name } of missing) {
+    const reason = `depends on ${name}, which is not in its charts/ folder; run \`helm dependency build\``;
+    throw new InputError(reason, { file: parent.origin });
+  }
+  const unhooked = (chart: Chart): Chart[] => {
+    const library = mounted(chart).find((subchart) => subchart.chart.isLibrary);
+    if (hooksRun && library && valueAt(valuesOf.get(chart), [library.key, "enabled"]) !== false) return [];
+    return [chart, ...chart.subcharts.filter((subchart) => charts.includes(subchart)).flatMap(unhooked)];
+  };
+  const flags = new Set<string>();
+  for (const [i, chart] of unhooked(top).entries()) {
+    for (const [flag, folders] of Object.entries(FOLDERS)) {
+      for (const folder of folders) {
+        const copy = join(scratch, `${i}-${chart.name.replace(/[^\w-]/g, "_")}`, folder);
+        for (const file of filesUnder(chart.files, folder).filter(
+          ({ path }) => isManifestFile(path) && !isHidden(path),
+        )) {
+          await mkdir(dirname(join(copy, file.path)), { recursive: true });
+          await writeFile(join(copy, file.path), await file.read());
+          flags.add(`${flag}=${copy}`);
+        }
+      }
+    }
+  }
+  return [...flags].some((flag) => flag.startsWith("--crds=")) ? [...flags] : [];
+}
