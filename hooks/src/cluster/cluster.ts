@@ -123,6 +123,11 @@ export class Cluster {
     await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
   }
 
+  /** Whether the run has been told to stop. */
+  get stopped(): boolean {
+    return this.options.signal?.aborted ?? false;
+  }
+
   /** The time by the server's clock, to within a second. */
   now(): number {
     return Date.now() + this.clockOffsetMs;

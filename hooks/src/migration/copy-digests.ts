@@ -1,6 +1,6 @@
-import { digest, isObject, own, parseJson, setOwn, stringifyJson, type JsonObject } from "../model/json.js";
+import { digest, isObject, own, parseJson, setOwn, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { expand, formatPath, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
+import { expand, formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { indexesOf } from "./edit.js";
 
 /** On an object that holds both shapes: what each end of a move held when the two last agreed. */
@@ -16,13 +16,32 @@ interface End {
   then: Record<string, string>;
 }
 
-export function stamp(object: JsonObject, ends: readonly Pattern[]): string {
-  const paths: Digests = {};
-  for (const end of ends) {
-    const found = expand(object, end).map((path) => [indexesOf(end, path).join(), short(valueAt(object, path))]);
+export function isStamped({ metadata }: KubeObject): boolean {
+  return metadata.annotations?.[COPIED_ANNOTATION] !== undefined;
+}
+
+/**
+ * The annotation for an object in which `ends` agree, except at the paths that are `ahead` of their other end: those
+ * keep their digests, and so stay the later side. Ends that only another release's migrations know keep theirs too.
+ */
+export function stamp(
+  object: KubeObject,
+  ends: { known: readonly Pattern[]; stamped: boolean },
+  ahead: readonly Path[],
+): string | undefined {
+  const earlier = digestsOf(object);
+  const known = ends.known.map(formatPath);
+  const paths = Object.fromEntries(Object.entries(earlier).filter(([end]) => !known.includes(end)));
+  for (const end of ends.stamped ? ends.known : []) {
+    const found = expand(object, end).map((path) => {
+      const index = indexesOf(end, path).join();
+      const then = ahead.some((other) => overlaps(other, path)) && own(own(earlier, formatPath(end)), index);
+      return [index, then || short(valueAt(object, path))];
+    });
     if (found.length > 0) setOwn(paths, formatPath(end), Object.fromEntries(found) as Record<string, string>);
   }
-  return stringifyJson({ format: 1, paths: Object.fromEntries(Object.entries(paths).sort()) });
+  const entries = Object.entries(paths).sort(([a], [b]) => (a < b ? -1 : 1));
+  return entries.length === 0 ? undefined : stringifyJson({ format: 1, paths: Object.fromEntries(entries) });
 }
 
 /** Which of two stored values is the later one; undefined if both changed, or nothing says. */
@@ -58,7 +77,9 @@ function endAt(object: KubeObject, digests: Digests, ends: readonly Pattern[], p
 function digestsOf(object: KubeObject): Digests {
   try {
     const stored = parseJson(object.metadata.annotations?.[COPIED_ANNOTATION] ?? "{}");
-    return isObject(stored) && isObject(stored.paths) ? (stored.paths as Digests) : {};
+    return isObject(stored) && isObject(stored.paths) && Object.values(stored.paths).every(isObject)
+      ? (stored.paths as Digests)
+      : {};
   } catch {
     // Damaged digests say nothing, so values that differ are a conflict, and neither is lost.
     return {};

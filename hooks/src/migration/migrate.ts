@@ -68,7 +68,10 @@ export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: 
   const bothShapes = kept.some(({ kind }) => kind === "move");
   // The server will fill in defaults, and the digests must be of what it stores.
   const settled = changes.length === 0 ? object : defaulted(object, migrator.bridge);
-  const digests = bothShapes ? stamp(settled, ends) : undefined;
+  const ahead = changes.flatMap((change) =>
+    change.kind === "move" && change.outcome === "overruled" ? [change.to] : [],
+  );
+  const digests = stamp(settled, { known: ends, stamped: bothShapes }, ahead);
   const annotations = withEntries(stored.metadata.annotations, { [COPIED_ANNOTATION]: digests });
   return { ...settled, metadata: { ...stored.metadata, annotations } };
 }

@@ -3,14 +3,17 @@ import { clone, equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { expand, startsWith, valueAt, type Path } from "../model/path.js";
 import { hasPlace, nodeAt } from "../schema/walk.js";
-import { laterSide } from "./copy-digests.js";
+import { isStamped, laterSide } from "./copy-digests.js";
 import { canPut, indexesOf, isEmpty, put, remove, withIndexes } from "./edit.js";
 import { movesIn, type Move, type Step } from "./steps.js";
 
 /** What a step did at one path. `original` is true when the path held the stored value, and not one moved there. */
 export type Change =
-  | { kind: "move"; path: Path; to: Path; original: boolean; copied: boolean }
+  | { kind: "move"; path: Path; to: Path; original: boolean; outcome: Outcome }
   | { kind: "map" | "drop" | "default"; path: Path; original: boolean };
+
+/** `overruled` is a move whose target already held another value, which stands. */
+type Outcome = "copied" | "equal" | "overruled";
 
 export interface Conflict {
   from: Path;
@@ -47,7 +50,7 @@ export function runSteps(stored: KubeObject, steps: readonly Step[], target: Sch
 /** Where the value now at `path` was before these changes; with `all`, also through moves whose target won. */
 export function originOf(path: Path, changes: readonly Change[], all = false): Path {
   return changes.reduceRight<Path>((at, change) => {
-    const brought = change.kind === "move" && (all || change.copied) && startsWith(at, change.to);
+    const brought = change.kind === "move" && (all || change.outcome === "copied") && startsWith(at, change.to);
     return brought ? [...change.path, ...at.slice(change.to.length)] : at;
   }, path);
 }
@@ -63,9 +66,9 @@ function move(state: State, step: Move): void {
     const to = withIndexes(step.to, indexesOf(step.from, from));
     const original = equal(originOf(from, earlier), from);
     const inPlace = startsWith(to, from) || startsWith(from, to);
-    const copied = inPlace ? reshape(state, from, to) : carry(state, from, to, earlier);
-    if (copied === undefined) continue;
-    state.changes.push({ kind: "move", path: from, to, original, copied });
+    const outcome = inPlace ? reshape(state, from, to) : carry(state, from, to, earlier);
+    if (outcome === undefined) continue;
+    state.changes.push({ kind: "move", path: from, to, original, outcome });
     // Taking one item from a longer list would shift the next into its place, to be moved by the next run.
     const list = typeof step.from.at(-1) === "number" ? valueAt(state.result, from.slice(0, -1)) : undefined;
     if (!inPlace && !(Array.isArray(list) && list.length > 1)) leaving.push(from);
@@ -73,10 +76,14 @@ function move(state: State, step: Move): void {
   for (const path of leaving.reverse()) removeWithEmptyParents(state, path);
 }
 
-/** True if the value was copied, false if the target stands, undefined if the move can't be made. */
-function carry(state: State, from: Path, to: Path, earlier: readonly Change[]): boolean | undefined {
+/** Undefined if the move can't be made. */
+function carry(state: State, from: Path, to: Path, earlier: readonly Change[]): Outcome | undefined {
   const [value = null, present] = [valueAt(state.result, from), valueAt(state.result, to)];
-  if (equal(value, present)) return false;
+  if (equal(value, present)) return "equal";
+  // Where the new schema still has a default at the old path, the server puts it back after every move.
+  if (present !== undefined && equal(value, nodeAt(state.target, from)?.default) && !isStamped(state.stored)) {
+    return "overruled";
+  }
   let winner: "from" | "to" | undefined = "from";
   if (!canPut(state.result, to)) winner = undefined;
   else if (present !== undefined) {
@@ -85,18 +92,18 @@ function carry(state: State, from: Path, to: Path, earlier: readonly Change[]): 
   }
   if (winner === undefined) return void state.conflicts.push({ from, to, values: [value, present] });
   if (winner === "from") put(state.result, to, clone(value));
-  return winner === "from";
+  return winner === "from" ? "copied" : "overruled";
 }
 
 /** A move into or out of the value's own path: `port` to `port.number`, or back. */
-function reshape(state: State, from: Path, to: Path): true | undefined {
+function reshape(state: State, from: Path, to: Path): "copied" | undefined {
   const value = valueAt(state.result, from) ?? null;
   if (to.length > from.length) {
     if (isWrapped(state, value, from, to)) return undefined;
     const wrapper = {};
     put(wrapper, ["value", ...to.slice(from.length)], value);
     put(state.result, from, valueAt(wrapper, ["value"]) ?? null);
-    return true;
+    return "copied";
   }
   const alone = {};
   put(alone, ["value", ...from.slice(to.length)], value);
@@ -105,7 +112,7 @@ function reshape(state: State, from: Path, to: Path): true | undefined {
     return void state.conflicts.push({ from, to, values: [value, container] });
   }
   put(state.result, to, value);
-  return true;
+  return "copied";
 }
 
 function isWrapped(state: State, value: Json, from: Path, to: Path): boolean {

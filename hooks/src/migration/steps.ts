@@ -9,7 +9,7 @@ export type Step =
   | { kind: "default"; path: Pattern; value: Json }
   | { kind: "drop"; path: Pattern };
 
-export function stepsOf(migrations: readonly Migration[]): Step[] {
+export function stepsOf(migrations: readonly Pick<Migration, "steps">[]): Step[] {
   return migrations.flatMap(({ steps }) => steps.map(compileStep));
 }
 

@@ -7,8 +7,9 @@ const FLOATS = ["minimum", "maximum", "multipleOf"] as const;
 
 /** A spec as the API server would hand it back, so that shipped and live ones can be compared. */
 export function normaliseSpec(spec: CrdSpec): CrdSpec {
+  if (normalised.has(spec)) return spec;
   const { kind, singular, listKind } = spec.names;
-  return withoutZeros({
+  const result = withoutZeros({
     ...spec,
     names: withoutZeros({
       ...spec.names,
@@ -18,7 +19,10 @@ export function normaliseSpec(spec: CrdSpec): CrdSpec {
     versions: spec.versions.map(normaliseVersion),
     conversion: normaliseConversion(spec.conversion),
   });
+  normalised.add(result);
+  return result;
 }
+const normalised = new WeakSet<CrdSpec>();
 
 /** Of a normalised spec. It leaves out the CA bundle, which injectors change at any time. */
 export function specDigest(spec: CrdSpec): string {

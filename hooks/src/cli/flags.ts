@@ -1,0 +1,72 @@
+import { InvalidArgumentError, Option, type Command } from "commander";
+import { ALLOWABLE_CODES, ENGINE_CODES } from "../model/codes.js";
+import type { Allowance, Workload } from "../model/settings.js";
+import type { CommonOptions } from "./command.js";
+import { parseDuration } from "./duration.js";
+
+/** The flags of the commands that act for a release. */
+export interface ReleaseOptions extends CommonOptions {
+  release?: string;
+  namespace?: string;
+  scope?: string;
+  timeout: number;
+  backupDir?: string;
+  qps?: number;
+}
+
+export function withReleaseFlags(command: Command, release: "required" | "optional"): Command {
+  const releaseFlag = new Option("--release <name>", "the release to act for").argParser(
+    named(/^[a-z\d]([-a-z\d.]{0,251}[a-z\d])?$/),
+  );
+  return command
+    .addOption(releaseFlag.makeOptionMandatory(release === "required"))
+    .option(
+      "-n, --namespace <name>",
+      "the release's namespace (default: the context's)",
+      named(/^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/),
+    )
+    .option("--scope <path>", "for a subchart with a hook of its own: its path, such as a/b")
+    .addOption(durationFlag("--timeout <duration>", "when to stop", "4m"))
+    .option("--backup-dir <folder>", "keep backups in this folder, in place of Secrets")
+    .option("--qps <number>", "at most this many requests a second (default: no limit)", positive);
+}
+
+export function durationFlag(flags: string, description: string, fallback: string): Option {
+  return new Option(flags, description).default(parseDuration(fallback), fallback).argParser((text) => {
+    return parseDuration(text) ?? refuse("Give a duration such as 90s, 5m or 1h30m.");
+  });
+}
+
+export function repeated<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+export function positive(text: string): number {
+  return /^\d+(\.\d+)?$/.test(text) && Number(text) > 0 ? Number(text) : refuse("Give a number above 0.");
+}
+
+export function wholeNumber(text: string): number {
+  return /^[1-9]\d{0,3}$/.test(text) ? Number(text) : refuse("Give a whole number from 1 to 9999.");
+}
+
+export function allowance(text: string): Allowance {
+  const [code = "", crd, ...rest] = text.split("=");
+  if (ENGINE_CODES.includes(code) && crd !== "" && rest.length === 0) return { code, crd };
+  return refuse(`Give CODE or CODE=CRD, where CODE is one of ${ALLOWABLE_CODES.join(", ")}.`);
+}
+
+export function workload(text: string): Workload {
+  const [, deployment, name] =
+    /^(?:(deploy|deployments?)|sts|statefulsets?)(?:\.apps)?\/([a-z\d][-a-z\d.]*)$/i.exec(text) ?? [];
+  if (name === undefined) return refuse("Give Deployment/NAME or StatefulSet/NAME.");
+  return { kind: deployment ? "Deployment" : "StatefulSet", name };
+}
+
+function named(pattern: RegExp): (text: string) => string {
+  return (text) =>
+    pattern.test(text) ? text : refuse("Give a Kubernetes name: lower-case letters, digits and dashes.");
+}
+
+function refuse(advice: string): never {
+  throw new InvalidArgumentError(advice);
+}

@@ -1,0 +1,37 @@
+import { StoppedError } from "../cluster/errors.js";
+import type { Identity, Settings } from "../model/settings.js";
+import { Progress } from "../report/progress.js";
+import type { RunContext } from "../run/context.js";
+import { withCluster } from "./command.js";
+import type { ReleaseOptions } from "./flags.js";
+
+export type RunOptions = ReleaseOptions & Partial<Omit<Settings, "me">> & Pick<Identity, "chart" | "appVersion">;
+
+export const DEFAULT_CONCURRENCY = 32;
+/** The end of the time-out is kept for saying why, saving progress and unlocking. */
+const WIND_DOWN_MS = 10_000;
+
+/** Connects, and does work that a signal or the time-out stops cleanly. */
+export async function withRunContext<T>(options: RunOptions, work: (context: RunContext) => Promise<T>): Promise<T> {
+  const controller = new AbortController();
+  const stop = (reason: Error): void => controller.abort(reason);
+  const onSignal = (signal: string): void => stop(new StoppedError(`stopped by ${signal}`));
+  // As in Helm and kubectl, 0 is no time-out.
+  const timeout = options.timeout || 2 ** 31 - 1;
+  const timer = setTimeout(() => stop(new StoppedError(`the time-out of ${timeout / 1_000} s has passed`)), timeout);
+  const deadline = Date.now() + timeout - Math.min(WIND_DOWN_MS, timeout / 4);
+  process.once("SIGTERM", onSignal).once("SIGINT", onSignal);
+  try {
+    return await withCluster({ ...options, signal: controller.signal }, (cluster) => {
+      const { release, namespace = cluster.connection.namespace, scope, chart, appVersion } = options;
+      const { phase, rollback = false, allow = [], waitFor = [], settleMs = 0, backupDir } = options;
+      const me = { namespace, release, scope: scope || undefined, chart, appVersion: appVersion || undefined };
+      const concurrency = options.concurrency ?? DEFAULT_CONCURRENCY;
+      const settings = { me, phase, rollback, allow, waitFor, settleMs, backupDir, concurrency };
+      return work({ cluster, settings, deadline, stop, progress: new Progress(process.stderr), findings: [] });
+    });
+  } finally {
+    clearTimeout(timer);
+    process.off("SIGTERM", onSignal).off("SIGINT", onSignal);
+  }
+}

@@ -1,0 +1,97 @@
+import { Option, type Command } from "commander";
+import { loadRelease, readSources, type Sources } from "../load/release.js";
+import { checkFit } from "../migration/fit.js";
+import type { Crd } from "../model/crd.js";
+import { InputError } from "../model/input-error.js";
+import type { Release } from "../model/release.js";
+import type { Report } from "../model/report.js";
+import { CrdReader } from "../run/observe/crds.js";
+import { Owners } from "../run/observe/owners.js";
+import { Upgrade } from "../run/upgrade.js";
+import { normaliseSpec } from "../schema/normalise.js";
+import { defineCommand, runCommand } from "./command.js";
+import { allowance, durationFlag, repeated, wholeNumber, withReleaseFlags, workload } from "./flags.js";
+import { DEFAULT_CONCURRENCY, withRunContext, type RunOptions } from "./run-context.js";
+
+export interface UpgradeOptions extends RunOptions {
+  crds: string[];
+  migrations?: string[];
+  resources?: string[];
+  crdPatches?: string;
+  settle: number;
+}
+
+export function addUpgrade(program: Command): void {
+  const example = "crdlift upgrade --crds crds/ --migrations migrations/ --release gpu --namespace gpu-system";
+  withUpgradeFlags(
+    defineCommand(program, "upgrade", "check, apply, migrate and prune a release's CRDs", example),
+  ).action(async (options: UpgradeOptions) => {
+    await runCommand(options, () => withUpgrade(options, (upgrade) => upgrade.run()));
+    // A failed pre-rollback hook would leave the Helm release pending, which blocks every later upgrade.
+    if (options.rollback && options.phase === "pre") process.exitCode = 0;
+  });
+}
+
+export function withUpgradeFlags(command: Command): Command {
+  const paths = repeated(String);
+  command
+    .requiredOption("--crds <path>", "a file, a folder, a chart or -; can be repeated", paths)
+    .option("--migrations <path>", "Migration files; a chart brings its own", paths)
+    .option("--resources <path>", "the custom resources to carry; without this flag, none is deleted", paths)
+    .option("--crd-patches <file>", "merge patches, by CRD name");
+  return withReleaseFlags(command, "optional")
+    .option("--app-version <version>", "orders this release against others (default: a chart's appVersion)")
+    .option("--chart <name>", "releases of one chart are ordered by their app versions")
+    .addOption(
+      new Option("--phase <phase>", "only before, or only after, the operator changes").choices(["pre", "post"]),
+    )
+    .option("--rollback", "this release is an earlier one, whatever its version says")
+    .option("--allow <code[=crd]>", "turn these errors into warnings; can be repeated", repeated(allowance))
+    .option("--wait-for <kind/name>", "the workloads whose rollout post waits for; can be repeated", repeated(workload))
+    .addOption(durationFlag("--settle <duration>", "how long after a storage switch the rewrite starts", "60s"))
+    .option(
+      "--concurrency <number>",
+      `at most this many writes at once (default: ${DEFAULT_CONCURRENCY})`,
+      wholeNumber,
+    );
+}
+
+/** Loads the release and connects. The cluster is asked first, so that CRDs which it already has needn't be parsed. */
+export async function withUpgrade(
+  options: UpgradeOptions,
+  work: (upgrade: Upgrade) => Promise<Report>,
+): Promise<Report> {
+  const { crds, migrations = [], resources = [], crdPatches } = options;
+  const sources = await readSources({ crds, migrations, resources, crdPatches });
+  const identity = {
+    chart: options.chart ?? sources.chart?.name,
+    appVersion: options.appVersion ?? sources.chart?.appVersion,
+  };
+  try {
+    return await withRunContext({ ...options, ...identity, settleMs: options.settle }, async (context) => {
+      const { cluster, settings } = context;
+      const reader = new CrdReader(cluster);
+      await reader.refresh();
+      const [known, owners] = await Promise.all([reader.madeFrom(sources.crdDigests), Owners.of(cluster, settings.me)]);
+      return work(new Upgrade(context, { cluster, crds: reader, owners }, load(sources, known)));
+    });
+  } catch (error) {
+    // Bad input is the first thing to hear of, cluster or no cluster.
+    if (!(error instanceof InputError)) load(sources, new Map());
+    throw error;
+  }
+}
+
+function load(sources: Sources, known: ReadonlyMap<string, Crd>): Release {
+  const release = loadRelease(sources, known);
+  const crds = release.crds.map((shipped) => ({
+    ...shipped,
+    crd: { ...shipped.crd, spec: normaliseSpec(shipped.crd.spec) },
+  }));
+  for (const { crd } of crds)
+    checkFit(
+      release.migrations.filter((migration) => migration.crd === crd.metadata.name),
+      crd,
+    );
+  return { ...release, crds };
+}

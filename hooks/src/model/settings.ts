@@ -1,0 +1,48 @@
+export type Phase = "pre" | "post";
+
+/** Whom a run acts for. */
+export interface Identity {
+  namespace: string;
+  /** Without one, no owner is recorded and no CRD is pruned. */
+  release?: string;
+  /** Tells apart the hooks of one release: the path of the subchart that has this one. */
+  scope?: string;
+  chart?: string;
+  appVersion?: string;
+}
+
+export interface Allowance {
+  code: string;
+  crd?: string;
+}
+
+export interface Workload {
+  kind: "Deployment" | "StatefulSet";
+  name: string;
+}
+
+export interface Settings {
+  me: Identity;
+  /** Both, when absent. */
+  phase?: Phase;
+  /** The deployer says that this release is an earlier one. */
+  rollback: boolean;
+  allow: Allowance[];
+  waitFor: Workload[];
+  settleMs: number;
+  concurrency: number;
+  backupDir?: string;
+}
+
+export function sameRelease(a: Identity, b: Identity): boolean {
+  return a.release === b.release && (a.release === undefined || a.namespace === b.namespace);
+}
+
+export function sameHook(a: Identity, b: Identity): boolean {
+  return sameRelease(a, b) && a.scope === b.scope;
+}
+
+export function describeIdentity({ namespace, release, appVersion }: Identity): string {
+  const who = release === undefined ? "a run with no --release" : `release ${namespace}/${release}`;
+  return appVersion === undefined ? who : `${who} (${appVersion})`;
+}

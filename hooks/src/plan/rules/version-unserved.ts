@@ -1,0 +1,17 @@
+import type { Course } from "../../model/course.js";
+import { versionNamed, type CrdSpec } from "../../model/crd.js";
+import type { Finding } from "../../model/finding.js";
+import { droppedVersions } from "../course.js";
+
+/** The garbage collector looks an owner up by the version that its dependent names. */
+export function versionsUnserved(course: Course, final: CrdSpec): Finding[] {
+  return droppedVersions(course)
+    .filter((version) => !versionNamed(final, version)?.served)
+    .map((version) => ({
+      code: "version-unserved",
+      severity: "warning",
+      crd: course.name,
+      message: `${version} is no longer served, so objects whose ownerReferences name it are not garbage-collected`,
+      remedy: "The operator should write its ownerReferences again, at a served version.",
+    }));
+}

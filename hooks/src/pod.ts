@@ -1,0 +1,4 @@
+// The entry point of the bundle that travels in the chart, where every byte counts.
+import { buildHookProgram, runProgram } from "./cli/hook-program.js";
+
+await runProgram(buildHookProgram());

@@ -1,0 +1,108 @@
+import { pipeline, Readable } from "node:stream";
+import { createGunzip, gzipSync } from "node:zlib";
+import type { Crd } from "../../model/crd.js";
+import { isObject, parseJson, sha256, stringifyJson } from "../../model/json.js";
+import type { KubeObject } from "../../model/kube.js";
+import type { Identity } from "../../model/settings.js";
+
+/** Written last: parts that no index names are no backup. docs/formats.md describes both. */
+export interface BackupIndex extends Identity {
+  format: 1;
+  id: string;
+  created: string;
+  reason: "upgrade" | "restore" | "uninstall";
+  /** Of what the upgrade ships, so that a retry finds its backup. */
+  key: string;
+  server: string;
+  crds: { name: string; uid?: string; generation?: number }[];
+  objects: number;
+  /** Joined, they are gzipped JSON lines. */
+  parts: { bytes: number; sha256: string }[];
+}
+
+export type Entry =
+  | { crd: Crd }
+  /** `risks` are digests of the values for whose sake the object is here. Of two copies, the later counts. */
+  | { plural: string; risks: string[]; object: KubeObject };
+
+export interface BackupStore {
+  where: string;
+  partBytes: number;
+  /** For one backup. */
+  mostBytes: number;
+  /** The release's backups, oldest first. */
+  list(): Promise<BackupIndex[]>;
+  readPart(index: BackupIndex, number: number): Promise<Buffer | undefined>;
+  writePart(index: BackupIndex, number: number, data: Buffer): Promise<void>;
+  writeIndex(index: BackupIndex): Promise<void>;
+  /** Whether this run may add to a backup, or delete it. */
+  isOwn(index: BackupIndex): boolean;
+  /** Deletes these backups, and the parts of any that was never finished. */
+  remove(ids: readonly string[]): Promise<void>;
+}
+
+export class DamagedBackup extends Error {
+  override name = "DamagedBackup";
+}
+
+const BATCH_CHARACTERS = 1_000_000;
+
+export function parseIndex(text: string): BackupIndex | undefined {
+  try {
+    const index = parseJson(text);
+    const isIndex = isObject(index) && index.format === 1 && /^[a-z\d-]+$/.test(index.id as string);
+    return isIndex && Array.isArray(index.parts) && Array.isArray(index.crds)
+      ? (index as unknown as BackupIndex)
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function oldestFirst(indexes: (BackupIndex | undefined)[]): BackupIndex[] {
+  return indexes.filter((index) => index !== undefined).sort((a, b) => (a.created < b.created ? -1 : 1));
+}
+
+export function bytesOf({ parts }: BackupIndex): number {
+  return parts.reduce((sum, { bytes }) => sum + bytes, 0);
+}
+
+/** Entries as parts. Each batch is a gzip member of its own, so that memory is bounded and a backup can grow. */
+export async function* encode(entries: AsyncIterable<Entry>, partBytes: number): AsyncGenerator<Buffer> {
+  let batch = "";
+  let pending = Buffer.alloc(0);
+  const compress = (): void => {
+    if (batch !== "") pending = Buffer.concat([pending, gzipSync(batch)]);
+    batch = "";
+  };
+  for await (const entry of entries) {
+    batch += `${stringifyJson(entry)}\n`;
+    if (batch.length >= BATCH_CHARACTERS) compress();
+    for (; pending.length >= partBytes; pending = pending.subarray(partBytes)) yield pending.subarray(0, partBytes);
+  }
+  compress();
+  for (; pending.length > 0; pending = pending.subarray(partBytes)) yield pending.subarray(0, partBytes);
+}
+
+export async function* entriesOf(store: Pick<BackupStore, "readPart">, index: BackupIndex): AsyncGenerator<Entry> {
+  async function* parts(): AsyncGenerator<Buffer> {
+    for (const [number, part] of index.parts.entries()) {
+      const data = await store.readPart(index, number);
+      if (data && sha256(data) === part.sha256) yield data;
+      else throw new DamagedBackup(`part ${number} of the backup ${index.id} is ${data ? "damaged" : "missing"}`);
+    }
+  }
+  const text = pipeline(Readable.from(parts(), { highWaterMark: 1 }), createGunzip(), () => undefined);
+  for await (const line of linesOf(text.setEncoding("utf8"))) yield parseJson(line) as unknown as Entry;
+}
+
+/** Unlike readline, this reads no further ahead than its caller, and passes errors on. */
+async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<string> {
+  let rest = "";
+  for await (const chunk of chunks) {
+    const lines = chunk.split("\n");
+    lines[0] = rest + (lines[0] ?? "");
+    rest = lines.pop() ?? "";
+    yield* lines;
+  }
+}

@@ -1,0 +1,52 @@
+import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { sameHook, sameRelease, type Identity } from "../../model/settings.js";
+import { ownName } from "../context.js";
+import { oldestFirst, parseIndex, type BackupIndex, type BackupStore } from "./format.js";
+
+/** Backups as files that only their owner can read. One folder may serve many clusters. */
+export function inFolder(folder: string, me: Identity, server: string): BackupStore {
+  const stem = (index: Identity & { id: string }): string => `${ownName("backup", index)}-${index.id}`;
+  const partName = (index: BackupIndex, number: number): string =>
+    `${stem(index)}.${String(number).padStart(5, "0")}.gz`;
+  const names = (): Promise<string[]> => readdir(folder).catch(ifAbsent([]));
+  const write = async (name: string, data: Buffer | string): Promise<void> => {
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const draft = join(folder, `${name}.draft`);
+    await rm(draft, { force: true });
+    const file = await open(draft, "wx", 0o600);
+    try {
+      await file.writeFile(data);
+      await file.sync();
+    } finally {
+      await file.close();
+    }
+    await rename(draft, join(folder, name));
+  };
+  return {
+    where: folder,
+    partBytes: 8 * 2 ** 20,
+    mostBytes: Infinity,
+    isOwn: (index) => sameHook(index, me) && index.server === server,
+    writePart: (index, number, data) => write(partName(index, number), data),
+    writeIndex: (index) => write(`${stem(index)}.json`, `${JSON.stringify(index, undefined, 2)}\n`),
+    readPart: (index, number) => readFile(join(folder, partName(index, number))).catch(ifAbsent(undefined)),
+    async list() {
+      const files = (await names()).filter((name) => name.startsWith("crdlift-backup-") && name.endsWith(".json"));
+      const texts = await Promise.all(files.map((name) => readFile(join(folder, name), "utf8")));
+      return oldestFirst(texts.map(parseIndex)).filter((index) => sameRelease(index, me));
+    },
+    // Parts with no index stay: they may be another cluster's backup, half written.
+    async remove(ids) {
+      const doomed = (await names()).filter((name) => ids.some((id) => name.startsWith(`${stem({ ...me, id })}.`)));
+      for (const name of doomed.sort().reverse()) await rm(join(folder, name), { force: true });
+    },
+  };
+}
+
+function ifAbsent<T>(value: T): (error: unknown) => T {
+  return (error) => {
+    if ((error as NodeJS.ErrnoException).code === "ENOENT") return value;
+    throw error;
+  };
+}

@@ -1,0 +1,90 @@
+import { randomBytes } from "node:crypto";
+import { messageOf, StoppedError, UnreachableError } from "../../cluster/errors.js";
+import type { Crd, CrdSpec } from "../../model/crd.js";
+import type { Finding } from "../../model/finding.js";
+import { sha256 } from "../../model/json.js";
+import { normaliseSpec } from "../../schema/normalise.js";
+import { Halt, type RunContext } from "../context.js";
+import { bytesOf, DamagedBackup, encode, entriesOf, type BackupIndex, type BackupStore, type Entry } from "./format.js";
+import { inFolder } from "./in-folder.js";
+import { inSecrets } from "./in-secrets.js";
+
+const KEPT = 5;
+
+export function storeFor({ cluster, settings: { me, backupDir } }: RunContext): BackupStore {
+  return backupDir === undefined ? inSecrets(cluster, me) : inFolder(backupDir, me, cluster.connection.server.href);
+}
+
+export function newBackup({ cluster, settings }: RunContext, reason: BackupIndex["reason"], key = ""): BackupIndex {
+  const created = new Date(cluster.now()).toISOString();
+  const id = `${created.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
+  const server = cluster.connection.server.href;
+  return { format: 1, id, created, reason, key, ...settings.me, server, crds: [], objects: 0, parts: [] };
+}
+
+/** Adds entries to a backup, new or not. False if there were none. Any failure ends the run. */
+export async function addToBackup(
+  context: RunContext,
+  index: BackupIndex,
+  entries: AsyncIterable<Entry> | Entry[],
+): Promise<boolean> {
+  const store = storeFor(context);
+  const before = index.parts.length;
+  async function* listed(): AsyncGenerator<Entry> {
+    for await (const entry of entries) {
+      if ("crd" in entry) {
+        const { name, uid, generation } = entry.crd.metadata;
+        index.crds.push({ name, uid, generation });
+      } else index.objects++;
+      yield entry;
+    }
+  }
+  try {
+    for await (const part of encode(listed(), store.partBytes)) {
+      if (bytesOf(index) + part.length > store.mostBytes) throw new Halt("refused", [tooLarge(store)]);
+      await store.writePart(index, index.parts.length, part);
+      index.parts.push({ bytes: part.length, sha256: sha256(part) });
+    }
+    if (index.parts.length > before) await store.writeIndex(index);
+  } catch (error) {
+    if (error instanceof Halt || error instanceof StoppedError || error instanceof UnreachableError) throw error;
+    const message = `the backup to ${store.where} failed: ${messageOf(error)}`;
+    const remedy = "Make room there, or give --backup-dir a folder that can be written.";
+    throw new Halt("failed", [{ code: "backup-failed", severity: "error", message, remedy }]);
+  }
+  // The backup that a restore reads from must outlast it.
+  if (index.reason !== "restore") await removeOld(store, index);
+  return index.parts.length > before;
+}
+
+export function tooLarge({ mostBytes }: BackupStore): Finding {
+  const message = `the backup would take more than ${mostBytes / 2 ** 20} MiB of Secrets`;
+  const remedy =
+    "Run this upgrade from the command line with --backup-dir DIR, or set crdlift.backupDir to a mounted volume.";
+  return { code: "backup-too-large", severity: "error", message, remedy };
+}
+
+/** A CRD's spec from before the latest upgrade that backed it up. */
+export async function crdBefore(context: RunContext, { metadata }: Crd): Promise<CrdSpec | undefined> {
+  const store = storeFor(context);
+  const index = (await store.list()).findLast((other) => store.isOwn(other) && other.reason === "upgrade");
+  if (!index?.crds.some(({ uid }) => uid === metadata.uid)) return undefined;
+  try {
+    for await (const entry of entriesOf(store, index)) {
+      if ("crd" in entry && entry.crd.metadata.uid === metadata.uid) return normaliseSpec(entry.crd.spec);
+    }
+  } catch (error) {
+    if (!(error instanceof DamagedBackup)) throw error;
+  }
+  return undefined;
+}
+
+async function removeOld(store: BackupStore, current: BackupIndex): Promise<void> {
+  try {
+    const older = (await store.list()).filter((index) => store.isOwn(index) && index.id !== current.id);
+    await store.remove(older.slice(0, 1 - KEPT).map(({ id }) => id));
+  } catch (error) {
+    // One backup too many is no reason to stop.
+    if (error instanceof StoppedError) throw error;
+  }
+}

@@ -1,0 +1,49 @@
+import { isApiError } from "../cluster/errors.js";
+import { counted, type Finding } from "../model/finding.js";
+import { InputError } from "../model/input-error.js";
+import type { Report, ReportedStep } from "../model/report.js";
+import { writes } from "../model/step.js";
+import { findingFor } from "../report/failure.js";
+import { Halt } from "./context.js";
+
+/** These say how things stand, so only the latest plan's count. The rest say what a run met on its way. */
+const OF_THE_MOMENT = ["field-in-use", "version-in-use", "crd-in-use", "migration-unfinished", "version-unserved"];
+
+/** The findings of all the plans of one run, each once. */
+export class Ledger {
+  private readonly entries = new Map<string, Finding>();
+
+  add(findings: readonly Finding[]): void {
+    for (const [key, { code, object }] of this.entries) {
+      const isOfCrd = code === "unchecked" && object === undefined;
+      if (OF_THE_MOMENT.includes(code) || isOfCrd) this.entries.delete(key);
+    }
+    for (const finding of findings) {
+      const { code, crd, object, path, message } = finding;
+      this.entries.set(JSON.stringify([code, crd, object, path, message]), finding);
+    }
+  }
+
+  findings(): Finding[] {
+    return [...this.entries.values()];
+  }
+}
+
+/** The report of a run that ended early, saying what it has changed so far. */
+export function failureReport(error: unknown, done: ReportedStep[], findings: Finding[]): Report {
+  if (error instanceof InputError) throw error;
+  if (process.env.CRDLIFT_DEBUG) console.error(error);
+  const status = error instanceof Halt ? error.status : isApiError(error, 403) ? "refused" : "failed";
+  const causes = error instanceof Halt ? error.findings : [findingFor(error)];
+  const changed = done.filter(writes).length;
+  const summary =
+    status === "refused" && changed === 0
+      ? "Refused. Nothing was changed."
+      : `${status === "refused" ? "Refused" : "Stopped"} after ${counted(done.length, "step")}. It is safe to run this again.`;
+  return { status, steps: done, findings: [...findings, ...causes], summary };
+}
+
+export function withWarnings(outcome: string, findings: readonly Finding[]): string {
+  const warnings = findings.filter(({ severity }) => severity === "warning").length;
+  return warnings === 0 ? `${outcome}.` : `${outcome}, with ${counted(warnings, "warning")}.`;
+}
