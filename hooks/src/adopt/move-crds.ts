@@ -6,6 +6,7 @@ import { isPack, PACK_SUFFIX, readPack, writePack } from "../load/pack.js";
 import { decode, splitDocuments, type SourceDocument } from "../load/text.js";
 import type { Crd } from "../model/crd.js";
 import { counted } from "../model/finding.js";
+import { sha256 } from "../model/json.js";
 import { freePath, isRendered, moved, templatesOf, type Draft, type Log } from "./draft.js";
 
 /** As text, they can be reviewed in Git. Above this, they and the hook's code come near the release Secret's limit. */
@@ -25,7 +26,7 @@ export function moveCrds(drafts: readonly Draft[], log: Log): Crd[] {
       draft.files.set(path, Buffer.from(text.replace(READS_CRDS, "$1crdlift/crds/")));
       log.steps.push({ action: "edit", description: `point ${draft.prefix}${path} at crdlift/crds/` });
     }
-    if (isLarge && files.length > 0 && readers.length === 0) pack(draft, files, log);
+    if (isLarge && files.length > 0) pack(draft, files, readers.length > 0, log);
   }
   return found.flatMap(({ already, files }) => [...already, ...files.flatMap(({ crds }) => crds)]);
 }
@@ -77,18 +78,17 @@ function joined(documents: SourceDocument[]): Buffer {
   return Buffer.from(documents.map(({ text }) => `---\n${text}${text.endsWith("\n") ? "" : "\n"}`).join(""));
 }
 
-function pack(draft: Draft, files: Found[], log: Log): void {
-  for (const { path } of files) draft.files.delete(path);
-  const path = freePath(draft, `crdlift/crds/crds${PACK_SUFFIX}`);
-  draft.files.set(
-    path,
-    Buffer.from(
-      writePack(
-        files.flatMap(({ crds }) => crds),
-        [],
-      ),
-    ),
-  );
+/** A pack stands for its sources, so those that a template reads can stay, and are not sent to the hook. */
+function pack(draft: Draft, files: Found[], keepSources: boolean, log: Log): void {
+  const sources = (keepSources ? files : []).map(({ path }) => ({
+    path: `../${path.slice("crdlift/crds/".length)}`,
+    sha256: sha256(draft.files.get(path) ?? ""),
+  }));
+  if (!keepSources) for (const { path } of files) draft.files.delete(path);
+  // Beside its sources, a template's `*` would match it too.
+  const path = freePath(draft, `crdlift/crds/${keepSources ? "packed/" : ""}crds${PACK_SUFFIX}`);
+  const crds = files.flatMap((file) => file.crds);
+  draft.files.set(path, Buffer.from(writePack(crds, sources)));
   log.steps.push({
     action: "pack",
     description: `pack them into ${draft.prefix}${path}, to fit Helm's release Secret`,

@@ -73,9 +73,10 @@ export function sourceOf(tokens: readonly Token[]): string {
 
 /** What a document may render, by the keys at its left margin, and by the named templates included there. */
 export function typesOf(document: readonly Token[], definitions: Definitions, seen = new Set<string>()): ObjectType[] {
-  const text = document
-    .map(({ role, text }) => (role === "text" ? text : role === "output" ? text.replace(/\s+/g, " ") : ""))
-    .join("");
+  const printed = document.map(({ role, text }) =>
+    role === "text" ? text : role === "output" ? text.replace(/\s+/g, " ") : "",
+  );
+  const text = withoutList(printed.join(""));
   const values = (key: string): string[] =>
     [...text.matchAll(new RegExp(`^["']?${key}["']?:[ \\t]*["']?([^\\s"'#]*)`, "gm"))].map(([, value = ""]) => value);
   const groups = new Set(
@@ -93,6 +94,13 @@ export function typesOf(document: readonly Token[], definitions: Definitions, se
     },
   );
   return [...written, ...included];
+}
+
+/** The keys of a List's items, brought to the left margin. */
+function withoutList(text: string): string {
+  const [head, indent] = (/^kind: *List\s*$/m.test(text) && /^items:\s*\n( *)(?=- )/m.exec(text)) || [];
+  if (head === undefined) return text;
+  return text.slice(text.indexOf(head) + "items:".length).replace(new RegExp(`^${indent}[- ] `, "gm"), "");
 }
 
 /** Whether it can print anything but blank lines, comments and its `---`. */

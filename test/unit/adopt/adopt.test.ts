@@ -94,6 +94,13 @@ describe("a template moves, and renders the same, when it", () => {
       ["w"],
     ],
     [
+      "is a List",
+      {
+        "templates/a.yaml": `apiVersion: v1\nkind: List\nitems:\n{{- range list 1 }}\n  - ${widget("w").replaceAll("\n", "\n    ")}\n{{- end }}`,
+      },
+      ["w"],
+    ],
+    [
       "is only an include",
       { "templates/_w.tpl": `{{- define "w" -}}\n${widget("w")}{{- end }}`, "templates/a.tpl": '{{ include "w" . }}' },
       ["w"],
@@ -173,6 +180,15 @@ test("CRDs too large to travel as text are packed", async () => {
   const { out } = await adopted(chartWith({ "crds/widgets.yaml": JSON.stringify(crd) }));
   expect(readdirSync(join(out, "crdlift/crds"))).toEqual(["crds.pack.json"]);
   expect((await contents(out)).crds).toEqual([widgets.name]);
+});
+
+test("and stay beside the pack where a template reads them", async () => {
+  const crd = widgets.crd(Array.from({ length: 1200 }, (_, i) => `${"field".repeat(190)}${i}`));
+  const reader = configMap('c{{ .Files.Glob "crds/*" | len }}{{ .Files.Get "crds/widgets.yaml" | len }}');
+  const source = chartWith({ "crds/widgets.yaml": JSON.stringify(crd), "templates/a.yaml": reader });
+  const { out } = await adopted(source);
+  await expectSameObjects(source, out);
+  expect(JSON.stringify(await render(out))).not.toContain("fieldfield");
 });
 
 test("the next release replaces the last one's files, and leaves the user's", async () => {
