@@ -1,8 +1,9 @@
+import { HELM_NAME, INSTANCE_LABEL } from "../model/deployer.js";
 import type { Finding } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
 import type { Evidence } from "./evidence.js";
 import type { Pod } from "./gpu-nodes.js";
-import { containersOf, hasCrashed, imageOf, INSTANCE, readOutput, readWorkloads, type Workload } from "./read/pods.js";
+import { containersOf, hasCrashed, imageOf, readOutput, readWorkloads, type Workload } from "./read/pods.js";
 import { readReleases, readRevision } from "./read/releases.js";
 
 /** As Go's flag, pflag and kingpin, Python's argparse and click, Rust's clap, getopt, Node and commander put it. */
@@ -47,7 +48,7 @@ async function chartOf(evidence: Evidence, { kind, namespace, name, pods }: Work
   const labels = { ...pods[0]?.metadata.labels, ...owner?.metadata.labels };
   const labelled = labels["helm.sh/chart"] ?? labels.chart;
   if (labelled) return labelled;
-  const releaseName = owner?.metadata.annotations?.["meta.helm.sh/release-name"] ?? labels[INSTANCE];
+  const releaseName = owner?.metadata.annotations?.[HELM_NAME] ?? labels[INSTANCE_LABEL];
   const releases = await evidence.optional(readReleases(evidence));
   const release = releases?.find((other) => other.name === releaseName && other.namespace === namespace);
   const chart = release && (await evidence.optional(readRevision(evidence, release.revisions[0])))?.chart?.metadata;

@@ -1,4 +1,5 @@
 import { isApiError } from "../cluster/errors.js";
+import { HELM_NAME } from "../model/deployer.js";
 import type { Finding } from "../model/finding.js";
 import { daemonSetNotReady } from "./daemonset-not-ready.js";
 import { shared, type Evidence } from "./evidence.js";
@@ -10,7 +11,7 @@ import { taintNotTolerated } from "./taint-not-tolerated.js";
 const readDaemonSets = shared(async (evidence): Promise<NodeWorkloads> => {
   const { release } = evidence.scope;
   const daemonSets = (await evidence.list<DaemonSet>("apps/v1", "daemonsets")).filter(
-    ({ metadata }) => !release || (metadata.annotations?.["meta.helm.sh/release-name"] ?? release) === release,
+    ({ metadata }) => !release || (metadata.annotations?.[HELM_NAME] ?? release) === release,
   );
   if (daemonSets.length === 0) return { daemonSets, pods: [], nodes: [] };
   const nodes = await readNodes(evidence).catch((error: unknown) => {

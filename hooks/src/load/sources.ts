@@ -63,6 +63,10 @@ export async function readSources(paths: SourcePaths): Promise<Sources> {
   const crds = await gather(crdFiles);
   const crdPatches = paths.crdPatches === undefined ? {} : await readPatches(paths.crdPatches);
   const patchDigest = sha256(canonical(crdPatches));
+  const migrations = await gather(migrationFiles.sort(byPath));
+  if (paths.migrations.length > 0 && migrations.length === 0) {
+    findings.push(...skipped(paths.migrations, "no migration is in it"));
+  }
   const top = charts[0]?.top;
   return {
     origin: paths.crds.map((path) => (path === "-" ? STDIN : path)).join(", "),
@@ -70,7 +74,7 @@ export async function readSources(paths: SourcePaths): Promise<Sources> {
     crdDigests: crds.map(({ text }) => sha256(patchDigest + sha256(text)).slice(0, 32)),
     crdFiles,
     crdPatches,
-    migrations: await gather(migrationFiles.sort(byPath)),
+    migrations,
     resources: paths.resources.length === 0 ? undefined : await gather(resourceFiles),
     chart: top && { name: top.name, appVersion: top.appVersion },
     findings,

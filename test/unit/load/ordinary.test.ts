@@ -94,6 +94,10 @@ test("a README, a kustomization and other kinds are skipped, and said so", async
   ]);
 });
 
+test("an empty migrations file is no error, and is said so", async () => {
+  expect((await loadBeside("migrations", "")).findings).toMatchObject([{ code: "input-skipped" }]);
+});
+
 test("scalars are read as kubectl reads them", async () => {
   const scalars =
     "yes on Off y N = 0777 0o17 08 0x1F 0b11 1e3 1_000 +1 .5 1. 1:30 2024-01-01 2024-01-01T00:00:00Z ~ 1.10 9007199254740993 '0777' !!str_1 tRue";

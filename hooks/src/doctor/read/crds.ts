@@ -1,41 +1,35 @@
-import { pages } from "../../cluster/list.js";
+import { listAll, pages } from "../../cluster/list.js";
 import { CRDS, pathOf, resourceOf } from "../../cluster/paths.js";
 import { readableVersion, type Crd } from "../../model/crd.js";
-import { isObject, parseJson } from "../../model/json.js";
+import { HELM_NAME, HELM_NAMESPACE } from "../../model/deployer.js";
 import type { KubeObject, Metadata } from "../../model/kube.js";
+import { usableRecord } from "../../model/record.js";
 import { shared, type Evidence, type Scope } from "../evidence.js";
 
 const MOST_OBJECTS = 10_000;
 
 /** Without their schemas. Where the release is known to own some, only those. */
 export const readCrds = shared(async (evidence): Promise<Crd[]> => {
+  const { cluster, scope } = evidence;
+  const named = scope.release ? await listAll(cluster, pathOf(CRDS), { metadataOnly: true }) : [];
+  // By a list, which is the one right that every caller has.
+  const owned = named
+    .filter(({ metadata }) => isOwned(metadata, scope))
+    .map(({ metadata }) => `metadata.name=${metadata.name}`);
   const crds: Crd[] = [];
-  for await (const { items } of pages<Crd>(evidence.cluster, pathOf(CRDS))) {
-    for (const crd of items) for (const version of crd.spec.versions) delete version.schema;
-    crds.push(...items);
+  for (const fieldSelector of owned.length > 0 ? owned : [undefined]) {
+    for await (const { items } of pages<Crd>(cluster, pathOf(CRDS), { fieldSelector })) {
+      for (const crd of items) for (const version of crd.spec.versions) delete version.schema;
+      crds.push(...items);
+    }
   }
-  const owned = crds.filter(({ metadata }) => isOwned(metadata, evidence.scope));
-  return owned.length > 0 ? owned : crds;
+  return crds;
 });
 
-function isOwned({ annotations = {} }: Metadata, { release, namespace }: Scope): boolean {
-  if (release === undefined) return false;
-  const byHelm = {
-    release: annotations["meta.helm.sh/release-name"],
-    namespace: annotations["meta.helm.sh/release-namespace"],
-  };
-  return [byHelm, ...recordedOwners(annotations)].some(
-    (owner) => owner.release === release && owner.namespace === namespace,
-  );
-}
-
-function recordedOwners(annotations: Record<string, string>): Scope[] {
-  try {
-    const record = parseJson(annotations["crdlift.dev/record"] ?? "{}");
-    return isObject(record) && Array.isArray(record.owners) ? record.owners.filter(isObject) : [];
-  } catch {
-    return [];
-  }
+function isOwned(metadata: Metadata, { release, namespace }: Scope): boolean {
+  const byHelm = { release: metadata.annotations?.[HELM_NAME], namespace: metadata.annotations?.[HELM_NAMESPACE] };
+  const owners = [byHelm, ...(usableRecord(metadata)?.owners ?? [])];
+  return owners.some((owner) => owner.release === release && owner.namespace === namespace);
 }
 
 /** The metadata of a CRD's objects, in every namespace. */

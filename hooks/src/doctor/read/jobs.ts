@@ -1,18 +1,18 @@
+import { INSTANCE_LABEL } from "../../model/deployer.js";
 import type { Condition, Metadata } from "../../model/kube.js";
 import type { Evidence } from "../evidence.js";
-import { INSTANCE } from "./pods.js";
 
 export type Job = { metadata: Metadata; status?: { conditions?: Condition[] } };
 
 /** The Jobs of the library chart. */
 export function readHookJobs(evidence: Evidence): Promise<Job[]> {
   const { release } = evidence.scope;
-  const labelSelector = `app.kubernetes.io/name=crdlift${release ? `,${INSTANCE}=${release}` : ""}`;
+  const labelSelector = `app.kubernetes.io/name=crdlift${release ? `,${INSTANCE_LABEL}=${release}` : ""}`;
   return evidence.list<Job>("batch/v1", "jobs", { labelSelector });
 }
 
 export function isOfRelease({ metadata }: Job, release: { name: string; namespace: string }): boolean {
-  return metadata.namespace === release.namespace && metadata.labels?.[INSTANCE] === release.name;
+  return metadata.namespace === release.namespace && metadata.labels?.[INSTANCE_LABEL] === release.name;
 }
 
 export function holding(conditions: Condition[] | undefined, ...types: string[]): Condition | undefined {

@@ -1,5 +1,6 @@
 import { isApiError, messageOf, UnreachableError } from "../../cluster/errors.js";
 import { pathOf, resourceAt } from "../../cluster/paths.js";
+import { INSTANCE_LABEL } from "../../model/deployer.js";
 import { objectName, type Metadata } from "../../model/kube.js";
 import { shared, type Evidence } from "../evidence.js";
 import { isReady, type ContainerStatus, type Node, type Pod } from "../gpu-nodes.js";
@@ -26,7 +27,6 @@ export interface Workload {
   pods: Pod[];
 }
 
-export const INSTANCE = "app.kubernetes.io/instance";
 const LOG_LINES = 500;
 const LOG_BYTES = 512 * 1024;
 
@@ -35,7 +35,7 @@ export const readPods = shared(async (evidence): Promise<Pod[]> => {
   const { release } = evidence.scope;
   const pods = await evidence.list<Pod>("v1", "pods", { fieldSelector: "status.phase!=Succeeded" });
   const isOurs = (pod: Pod): boolean =>
-    !release || (pod.metadata.labels?.[INSTANCE] ?? release) === release || ownerOf(pod).kind === "DaemonSet";
+    !release || (pod.metadata.labels?.[INSTANCE_LABEL] ?? release) === release || ownerOf(pod).kind === "DaemonSet";
   return pods.filter((pod) => !pod.metadata.deletionTimestamp && isOurs(pod));
 });
 
