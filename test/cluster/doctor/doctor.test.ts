@@ -325,6 +325,17 @@ test("a problem gives exit 1, and --release leaves other releases out", async ()
   expect(others.map((finding) => finding.code)).not.toContain("hook-failed");
 });
 
+test("--release looks only at the CRDs that the release owns", async () => {
+  const crds = async () =>
+    (await diagnose(cluster, { namespace: "well", release: "well" })).flatMap(({ crd }) => crd ?? []);
+  expect(await crds()).toContain("widgets.stuck.example.com");
+  const args = ["upgrade", "--crds=-", "--release=well", "--namespace=well", `--kubeconfig=${lab.kubeconfig}`];
+  await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...args], {
+    input: JSON.stringify(openCrd("Widget", "well.example.com")),
+  });
+  expect(await crds()).toEqual([]);
+});
+
 test("a check that lacks a right says so, and the others go on", async () => {
   await lab.kubectl(["create", "role", "pods", "-n", "pull", "--verb=list", "--resource=pods"]);
   await lab.kubectl(["create", "rolebinding", "pods", "-n", "pull", "--role=pods", "--serviceaccount=pull:viewer"]);

@@ -26,6 +26,8 @@ test.each<[string, Record<string, string | Buffer>, RegExp]>([
     { "a.yaml": text.replace("Namespaced", "{{ .Values.scope }}") },
     /a.yaml:7: holds an unrendered/,
   ],
+  ["a Markdown fence", { "a.yaml": `\`\`\`yaml\n${text}\`\`\`\n` }, /a.yaml:1: .*Markdown code fence/],
+  ["a no-break space", { "a.yaml": text.replace("apiVersion: ", "apiVersion:\u00a0") }, /a.yaml:1: .*no-break space/],
   ["a quoted template", { "a.yaml": text.replace("Kwidgets", `"{{ .Values.kind }}"`) }, /a.yaml:9: .*unrendered/],
   [
     "v1beta1",
