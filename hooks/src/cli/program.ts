@@ -1,10 +1,12 @@
 import type { Command } from "commander";
+import { addBackups } from "./backups.js";
 import { buildHookProgram } from "./hook-program.js";
+import { addRestore } from "./restore.js";
 import { addTools } from "./tools.js";
 
 /** The whole command line. */
 export function buildProgram(): Command {
   const program = buildHookProgram();
-  addTools(program);
+  for (const add of [addBackups, addRestore, addTools]) add(program);
   return program;
 }

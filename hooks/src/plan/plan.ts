@@ -108,7 +108,7 @@ function withBackup(steps: Step[], parts: Part[], { observed, spent }: PlanConte
   const atRisk = searches.map(({ course }) => observed.present.find((crd) => crd.course === course)?.survey?.atRisk);
   const takesAll = searches.some(({ all }) => all);
   const scope: BackupScope = {
-    crds: wanted.flatMap(({ crds }) => crds ?? []),
+    crds: [...new Set(wanted.flatMap(({ crds }) => crds ?? []))],
     searches,
     resources: wanted.flatMap(({ resources }) => resources ?? []),
     begun: observed.present.filter(({ course }) => hasBegun(course)).map(({ course }) => course.name),

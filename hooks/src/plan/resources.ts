@@ -27,7 +27,9 @@ export function planResources(release: Release, context: PlanContext): Part {
   ];
   const steps = [...(release.resources ? recordSteps(applying, context) : []), ...applying, ...leaving];
   const resources = deleted.map(({ reference, live }) => ({ reference, live }));
-  return { steps, findings, backup: resources.length > 0 ? { resources } : undefined };
+  const ofDeleted = context.observed.present.filter(({ course }) => deleted.some(({ crd }) => crd === course.name));
+  const crds = ofDeleted.map(({ course }) => course.live);
+  return { steps, findings, backup: resources.length > 0 ? { crds, resources } : undefined };
 }
 
 export function deletionForbidden(reference: CarriedReference): Finding {

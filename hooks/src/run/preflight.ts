@@ -37,7 +37,7 @@ export async function preflight(
 }
 
 /** The last write first: a fault in it is the author's own, and a bridge would only echo it. */
-async function dryRun(cluster: Cluster, sequence: CrdWrite[]): Promise<Finding[]> {
+export async function dryRun(cluster: Cluster, sequence: CrdWrite[]): Promise<Finding[]> {
   for (const write of new Set([...sequence.slice(-1), ...sequence.slice(0, 1)])) {
     try {
       await sendCrd(cluster, withStoredVersions(write), true);

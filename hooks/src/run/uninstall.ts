@@ -6,7 +6,7 @@ import { sameHook } from "../model/settings.js";
 import { crdNameOf, describeReference, fateOf } from "../plan/carried.js";
 import { cleanupForbidden, objectsInUse, otherOwner } from "../plan/prune.js";
 import { deletionForbidden } from "../plan/resources.js";
-import type { Entry } from "./backup/format.js";
+import type { BackupIndex, Entry } from "./backup/format.js";
 import { addToBackup, newBackup } from "./backup/take.js";
 import { Halt, Outdated, type RunContext } from "./context.js";
 import { readInventory, writeInventory } from "./inventory.js";
@@ -36,12 +36,15 @@ export async function uninstall(context: RunContext, deleteCrds: boolean): Promi
 
 class Uninstall {
   readonly done: ReportedStep[] = [];
+  private readonly backup: BackupIndex;
 
   constructor(
     private readonly context: RunContext,
     private readonly lookup: Lookup,
     private readonly deleteCrds: boolean,
-  ) {}
+  ) {
+    this.backup = newBackup(context, "uninstall");
+  }
 
   async run(): Promise<void> {
     const { cluster, settings, findings } = this.context;
@@ -58,9 +61,15 @@ class Uninstall {
   private async removeAll(before: DepartedCrd[]): Promise<void> {
     const { cluster, settings } = this.context;
     const resources = await observeCarried(this.lookup, await readInventory(cluster, settings.me));
-    await this.backUp(this.deleteCrds ? before : [], this.withFate(resources, "delete-resource"));
+    await this.backUp(before, this.withFate(resources, "delete-resource"));
     await this.removeResources(resources);
-    for (const crd of await this.crds()) await this.removeCrd(crd);
+    const after = await this.crds();
+    // An operator that finalises its resources may leave a CRD empty that wasn't before.
+    await this.backUp(
+      after.filter(({ metadata }) => !this.backup.crds.some(({ uid }) => uid === metadata.uid)),
+      [],
+    );
+    for (const crd of after) await this.removeCrd(crd);
   }
 
   /** A release that has been uninstalled owns nothing, but may come back for the CRDs that it wrote last. */
@@ -86,20 +95,20 @@ class Uninstall {
   }
 
   private async backUp(crds: DepartedCrd[], resources: Carried[]): Promise<void> {
-    const mayGo = crds.filter(
-      ({ others, objects }) => others.length === 0 && (objects?.count ?? Infinity) <= resources.length,
-    );
+    const isConcerned = ({ metadata, others, objects }: DepartedCrd): boolean =>
+      resources.some(({ reference }) => crdNameOf(reference) === metadata.name) ||
+      (this.deleteCrds && others.length === 0 && objects?.count === 0);
     const entries: Entry[] = [
-      ...mayGo.flatMap(({ live }) => (live ? [{ crd: live }] : [])),
+      ...crds.filter(isConcerned).flatMap(({ live }) => (live ? [{ crd: live }] : [])),
       ...resources
         .filter(({ live }) => live.metadata.deletionTimestamp === undefined)
         .map(({ reference, live }) => ({ plural: reference.plural, risks: [], object: live })),
     ];
     if (entries.length === 0) return;
-    const index = newBackup(this.context, "uninstall");
-    await addToBackup(this.context, index, entries);
-    const description = `back up ${counted(index.crds.length, "CRD")} and ${counted(index.objects, "object")}, as ${index.id}`;
-    this.done.push({ action: "backup", backup: index.id, description });
+    await addToBackup(this.context, this.backup, entries);
+    const { id } = this.backup;
+    if (this.done.some(({ action }) => action === "backup")) return;
+    this.done.push({ action: "backup", backup: id, description: `back up what is to be deleted, as ${id}` });
   }
 
   private async removeResources(resources: DepartedResource[]): Promise<void> {

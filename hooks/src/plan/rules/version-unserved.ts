@@ -11,7 +11,7 @@ export function versionsUnserved(course: Course, final: CrdSpec): Finding[] {
       code: "version-unserved",
       severity: "warning",
       crd: course.name,
-      message: `${version} is no longer served, so objects whose ownerReferences name it are not garbage-collected`,
+      message: `${version} stops being served, and objects whose ownerReferences name it are then never garbage-collected`,
       remedy: "The operator should write its ownerReferences again, at a served version.",
     }));
 }

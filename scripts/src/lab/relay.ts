@@ -1,0 +1,80 @@
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { Agent, request as forward } from "node:https";
+import type { AddressInfo } from "node:net";
+import { buffer } from "node:stream/consumers";
+import type { Credentials } from "./certificates.js";
+
+export interface Relayed {
+  method: string;
+  url: string;
+  body: string;
+  /** Whether it asks to store or delete something. */
+  isWrite: boolean;
+  status?: number;
+}
+
+/** `drop` closes the connection unheard, and `drop-answer` once the server has acted. */
+export type Fault = "drop" | "drop-answer" | { status: number; body?: object; retryAfter?: number };
+export type Interceptor = (request: Relayed) => Promise<Fault | void> | Fault | void;
+
+export interface Relay {
+  url: string;
+  kubeconfig: string;
+  requests: Relayed[];
+  close(): Promise<void>;
+}
+
+/** A loopback proxy to the real API server, as its administrator, that counts requests and can delay or break them. */
+export async function startRelay(
+  lab: { server: string; admin: Credentials },
+  kubeconfig: string,
+  intercept?: Interceptor,
+): Promise<Relay> {
+  const agent = new Agent({ ...lab.admin, keepAlive: true });
+  const requests: Relayed[] = [];
+  const relay = async (incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> => {
+    const { method = "GET", url = "/" } = incoming;
+    const body = await buffer(incoming);
+    const isWrite = method !== "GET" && !/dryRun=|accessreviews/.test(url);
+    const request: Relayed = { method, url, body: body.toString(), isWrite };
+    requests.push(request);
+    const fault = await intercept?.(request);
+    if (fault === "drop") return void outgoing.destroy();
+    if (typeof fault === "object") {
+      const headers = fault.retryAfter === undefined ? {} : { "retry-after": fault.retryAfter };
+      return void outgoing.writeHead(fault.status, headers).end(JSON.stringify(fault.body ?? { message: "injected" }));
+    }
+    const headers = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => name !== "host"));
+    const upstream = forward(lab.server + url, { method, headers, agent }).end(body);
+    const [answer] = (await once(upstream, "response")) as [IncomingMessage];
+    request.status = answer.statusCode;
+    const content = await buffer(answer);
+    if (fault === "drop-answer") outgoing.destroy();
+    else outgoing.writeHead(answer.statusCode ?? 502, answer.headers).end(content);
+  };
+  const inFlight = new Set<Promise<unknown>>();
+  const server = createServer((incoming, outgoing) => {
+    const exchange = relay(incoming, outgoing).catch(() => outgoing.destroy());
+    inFlight.add(exchange);
+    void exchange.then(() => inFlight.delete(exchange));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const config = {
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: "relay", cluster: { server: url } }],
+    contexts: [{ name: "relay", context: { cluster: "relay" } }],
+    "current-context": "relay",
+  };
+  await writeFile(kubeconfig, JSON.stringify(config));
+  const close = async (): Promise<void> => {
+    server.close().closeAllConnections();
+    // A request whose client has died still reaches the server.
+    await Promise.all(inFlight);
+    agent.destroy();
+  };
+  return { url, kubeconfig, requests, close };
+}
