@@ -232,6 +232,7 @@ describe("each broken state is found, and its healthy twin is not", () => {
     expect(unserved.message).toContain(`Widget ${group}/v1beta1, which is not served (${group}/v1 is)`);
     const [entries] = await findings("managed-fields-stale", "old");
     expect(entries.message).toMatch(/^v1beta1 is removed.*old\/one$/);
+    await expect(put(lab, "old", widget("v1"))).rejects.toThrow("request to convert CR to an invalid group/version");
     await follow(entries);
     await put(lab, "old", widget("v1"));
     expect(await findings("managed-fields-stale", "old")).toEqual([]);
