@@ -18,7 +18,7 @@ export function addBackups(program: Command): void {
 
 async function listBackups(context: RunContext): Promise<Report> {
   const store = storeFor(context);
-  const backups = (await store.list()).map((index) => {
+  const backups = (await store.list("all")).map((index) => {
     const { id, created, reason, appVersion, objects } = index;
     return {
       id,

@@ -24,10 +24,10 @@ export async function withRunContext<T>(options: RunOptions, work: (context: Run
   try {
     return await withCluster({ ...options, signal: controller.signal }, (cluster) => {
       const { release, namespace = cluster.connection.namespace, scope, chart, appVersion } = options;
-      const { phase, rollback = false, allow = [], waitFor = [], settleMs = 0, backupDir } = options;
+      const { phase, rollback = false, allow = [], waitFor = [], settleMs = 0, backupDir, beforeHelm } = options;
       const me = { namespace, release, scope: scope || undefined, chart, appVersion: appVersion || undefined };
       const concurrency = options.concurrency ?? DEFAULT_CONCURRENCY;
-      const settings = { me, phase, rollback, allow, waitFor, settleMs, backupDir, concurrency };
+      const settings = { me, phase, rollback, allow, waitFor, settleMs, backupDir, beforeHelm, concurrency };
       return work({ cluster, settings, deadline, stop, progress: new Progress(process.stderr), findings: [] });
     });
   } finally {

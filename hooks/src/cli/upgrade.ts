@@ -26,7 +26,9 @@ export function addUpgrade(program: Command): void {
   withUpgradeFlags(
     defineCommand(program, "upgrade", "check, apply, migrate and prune a release's CRDs", example),
   ).action(async (options: UpgradeOptions) => {
-    await runCommand(options, () => withUpgrade(options, (upgrade) => upgrade.run()));
+    // Only the first half can run ahead of Helm: a run of both would take away what it has not judged.
+    const beforeHelm = options.beforeHelm && options.phase === "pre";
+    await runCommand(options, () => withUpgrade({ ...options, beforeHelm }, (upgrade) => upgrade.run()));
     // A failed pre-rollback hook would leave the Helm release pending, which blocks every later upgrade.
     if (options.rollback && options.phase === "pre") process.exitCode = 0;
   });
@@ -46,6 +48,7 @@ export function withUpgradeFlags(command: Command): Command {
       new Option("--phase <phase>", "only before, or only after, the operator changes").choices(["pre", "post"]),
     )
     .option("--rollback", "this release is an earlier one, whatever its version says")
+    .addOption(new Option("--before-helm", "for the Helm plugin: Helm has yet to render the release").hideHelp())
     .option("--allow <code[=crd]>", "turn these errors into warnings; can be repeated", repeated(allowance))
     .option("--wait-for <kind/name>", "the workloads whose rollout post waits for; can be repeated", repeated(workload))
     .addOption(durationFlag("--settle <duration>", "how long after a storage switch the rewrite starts", "60s"))

@@ -27,6 +27,8 @@ export interface Settings {
   phase?: Phase;
   /** The deployer says that this release is an earlier one. */
   rollback: boolean;
+  /** Helm has yet to render the release, so what it will send is unknown. */
+  beforeHelm?: boolean;
   allow: Allowance[];
   waitFor: Workload[];
   settleMs: number;

@@ -4,7 +4,7 @@ import { deployerOf } from "../model/deployer.js";
 import { hasError } from "../model/finding.js";
 import { splitApiVersion, type KubeObject } from "../model/kube.js";
 import type { HelmRevision, ObjectReference, Observed } from "../model/observed.js";
-import type { Phase } from "../model/settings.js";
+import type { Settings } from "../model/settings.js";
 import { describeReference, fateOf, isApplied, markedManifest, sameObject } from "./carried.js";
 import { isSpent } from "./context.js";
 import { judgeManifest } from "./judge.js";
@@ -27,7 +27,7 @@ export function leaving(
 export function replacedIn(
   course: Course,
   known: Known,
-  phase: Phase | undefined,
+  { phase, beforeHelm }: Settings,
   spent: ReadonlySet<string>,
 ): IsReplaced {
   const { self, resources, revisions } = known;
@@ -40,11 +40,13 @@ export function replacedIn(
   return (object) => {
     const reference = { apiVersion: object.apiVersion, kind: object.kind, ...object.metadata };
     if (carried.some((other) => sameObject(other, reference))) return true;
-    const deployer = phase === "pre" ? deployerOf(object.metadata, self) : undefined;
+    const deployer = phase === "pre" || beforeHelm ? deployerOf(object.metadata, self) : undefined;
     if (!deployer?.ours || deployer.tool === "crdlift") return false;
-    // What Argo CD is about to send can't be seen from here. `post` judges it.
+    // What Argo CD, or a Helm that has yet to run, is about to send can't be seen from here. `post` judges it.
     return (
-      deployer.tool === "Argo CD" || (next !== undefined && helmReplaces(course, reference, next, revisions ?? []))
+      deployer.tool === "Argo CD" ||
+      beforeHelm === true ||
+      (next !== undefined && helmReplaces(course, reference, next, revisions ?? []))
     );
   };
 }

@@ -43,7 +43,7 @@ export async function startRelay(
     const fault = await intercept?.(request);
     if (fault === "drop") return void outgoing.destroy();
     if (typeof fault === "object") {
-      const headers = fault.retryAfter === undefined ? {} : { "retry-after": fault.retryAfter };
+      const headers = fault.retryAfter === undefined ? {} : { "retry-after": String(fault.retryAfter) };
       return void outgoing.writeHead(fault.status, headers).end(JSON.stringify(fault.body ?? { message: "injected" }));
     }
     const headers = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => name !== "host"));

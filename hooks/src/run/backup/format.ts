@@ -13,7 +13,8 @@ export interface BackupIndex extends Identity {
   reason: "upgrade" | "restore" | "uninstall";
   /** Of what the upgrade ships, so that a retry finds its backup. */
   key: string;
-  server: string;
+  /** In a folder, which may serve many clusters: the UID of `kube-system`, or else the server's address. */
+  cluster?: string;
   crds: { name: string; uid?: string; generation?: number }[];
   objects: number;
   /** Joined, they are gzipped JSON lines. */
@@ -30,13 +31,11 @@ export interface BackupStore {
   partBytes: number;
   /** For one backup. */
   mostBytes: number;
-  /** The release's backups, oldest first. */
-  list(): Promise<BackupIndex[]>;
+  /** The release's backups, oldest first. Those of other clusters too, if asked for. */
+  list(clusters?: "all"): Promise<BackupIndex[]>;
   readPart(index: BackupIndex, number: number): Promise<Buffer | undefined>;
   writePart(index: BackupIndex, number: number, data: Buffer): Promise<void>;
   writeIndex(index: BackupIndex): Promise<void>;
-  /** Whether this run may add to a backup, or delete it. */
-  isOwn(index: BackupIndex): boolean;
   /** Deletes these backups, and the parts of any that was never finished. */
   remove(ids: readonly string[]): Promise<void>;
 }

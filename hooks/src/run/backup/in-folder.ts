@@ -1,11 +1,14 @@
 import { mkdir, open, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { sameHook, sameRelease, type Identity } from "../../model/settings.js";
+import type { Cluster } from "../../cluster/cluster.js";
+import { ignoring } from "../../cluster/errors.js";
+import { NAMESPACES, pathOf } from "../../cluster/paths.js";
+import { sameRelease, type Identity } from "../../model/settings.js";
 import { ownName } from "../context.js";
 import { oldestFirst, parseIndex, type BackupIndex, type BackupStore } from "./format.js";
 
 /** Backups as files that only their owner can read. One folder may serve many clusters. */
-export function inFolder(folder: string, me: Identity, server: string): BackupStore {
+export function inFolder(cluster: Cluster, me: Identity, folder: string): BackupStore {
   const stem = (index: Identity & { id: string }): string => `${ownName("backup", index)}-${index.id}`;
   const partName = (index: BackupIndex, number: number): string =>
     `${stem(index)}.${String(number).padStart(5, "0")}.gz`;
@@ -27,14 +30,17 @@ export function inFolder(folder: string, me: Identity, server: string): BackupSt
     where: folder,
     partBytes: 8 * 2 ** 20,
     mostBytes: Infinity,
-    isOwn: (index) => sameHook(index, me) && index.server === server,
     writePart: (index, number, data) => write(partName(index, number), data),
-    writeIndex: (index) => write(`${stem(index)}.json`, `${JSON.stringify(index, undefined, 2)}\n`),
+    writeIndex: async (index) =>
+      write(`${stem(index)}.json`, JSON.stringify({ ...index, cluster: await idOf(cluster) }, undefined, 2)),
     readPart: (index, number) => readFile(join(folder, partName(index, number))).catch(ifAbsent(undefined)),
-    async list() {
+    async list(clusters) {
       const files = (await names()).filter((name) => name.startsWith("crdlift-backup-") && name.endsWith(".json"));
       const texts = await Promise.all(files.map((name) => readFile(join(folder, name), "utf8")));
-      return oldestFirst(texts.map(parseIndex)).filter((index) => sameRelease(index, me));
+      const here = await idOf(cluster);
+      return oldestFirst(texts.map(parseIndex)).filter(
+        (index) => sameRelease(index, me) && (clusters || index.cluster === here),
+      );
     },
     // Parts with no index stay: they may be another cluster's backup, half written.
     async remove(ids) {
@@ -42,6 +48,11 @@ export function inFolder(folder: string, me: Identity, server: string): BackupSt
       for (const name of doomed.sort().reverse()) await rm(join(folder, name), { force: true });
     },
   };
+}
+
+async function idOf(cluster: Cluster): Promise<string> {
+  const namespace = await cluster.get(pathOf(NAMESPACES, { name: "kube-system" })).catch(ignoring(403));
+  return namespace?.metadata.uid ?? cluster.connection.server.origin;
 }
 
 function ifAbsent<T>(value: T): (error: unknown) => T {

@@ -4,7 +4,7 @@ import { listAll } from "../../cluster/list.js";
 import { pathOf, SECRETS } from "../../cluster/paths.js";
 import { put } from "../../cluster/put.js";
 import type { Metadata } from "../../model/kube.js";
-import { sameHook, type Identity } from "../../model/settings.js";
+import type { Identity } from "../../model/settings.js";
 import { hookId, OWN_LABELS, ownName } from "../context.js";
 import { oldestFirst, parseIndex, type BackupIndex, type BackupStore } from "./format.js";
 
@@ -39,7 +39,6 @@ export function inSecrets(cluster: Cluster, me: Identity): BackupStore {
     where: `Secrets in ${namespace}`,
     partBytes: 1_000_000,
     mostBytes: 50 * 2 ** 20,
-    isOwn: (index) => sameHook(index, me),
     writePart: (index, number, data) => write(index, number, "part", data),
     writeIndex: (index) => write(index, undefined, "index.json", Buffer.from(JSON.stringify(index))),
     async list() {

@@ -3,6 +3,7 @@ import { messageOf, StoppedError, UnreachableError } from "../../cluster/errors.
 import type { Crd, CrdSpec } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { sha256 } from "../../model/json.js";
+import { sameHook, type Identity } from "../../model/settings.js";
 import { normaliseSpec } from "../../schema/normalise.js";
 import { Halt, type RunContext } from "../context.js";
 import { bytesOf, DamagedBackup, encode, entriesOf, type BackupIndex, type BackupStore, type Entry } from "./format.js";
@@ -12,14 +13,13 @@ import { inSecrets } from "./in-secrets.js";
 const KEPT = 5;
 
 export function storeFor({ cluster, settings: { me, backupDir } }: RunContext): BackupStore {
-  return backupDir === undefined ? inSecrets(cluster, me) : inFolder(backupDir, me, cluster.connection.server.href);
+  return backupDir === undefined ? inSecrets(cluster, me) : inFolder(cluster, me, backupDir);
 }
 
 export function newBackup({ cluster, settings }: RunContext, reason: BackupIndex["reason"], key = ""): BackupIndex {
   const created = new Date(cluster.now()).toISOString();
   const id = `${created.slice(0, 19).replace(/[-:]/g, "").replace("T", "-")}-${randomBytes(2).toString("hex")}`;
-  const server = cluster.connection.server.href;
-  return { format: 1, id, created, reason, key, ...settings.me, server, crds: [], objects: 0, parts: [] };
+  return { format: 1, id, created, reason, key, ...settings.me, crds: [], objects: 0, parts: [] };
 }
 
 /** Adds entries to a backup, new or not. False if there were none. Any failure ends the run. */
@@ -67,7 +67,7 @@ export function tooLarge({ mostBytes }: BackupStore): Finding {
 /** A CRD's spec from before the latest upgrade that backed it up. */
 export async function crdBefore(context: RunContext, { metadata }: Crd): Promise<CrdSpec | undefined> {
   const store = storeFor(context);
-  const index = (await store.list()).findLast((other) => store.isOwn(other) && other.reason === "upgrade");
+  const index = (await backupsOfHook(store, context.settings.me)).findLast((other) => other.reason === "upgrade");
   if (!index?.crds.some(({ uid }) => uid === metadata.uid)) return undefined;
   try {
     for await (const entry of entriesOf(store, index)) {
@@ -79,9 +79,14 @@ export async function crdBefore(context: RunContext, { metadata }: Crd): Promise
   return undefined;
 }
 
+/** Those that a run may add to, or delete. */
+export async function backupsOfHook(store: BackupStore, me: Identity): Promise<BackupIndex[]> {
+  return (await store.list()).filter((index) => sameHook(index, me));
+}
+
 async function removeOld(store: BackupStore, current: BackupIndex): Promise<void> {
   try {
-    const older = (await store.list()).filter((index) => store.isOwn(index) && index.id !== current.id);
+    const older = (await backupsOfHook(store, current)).filter((index) => index.id !== current.id);
     await store.remove(older.slice(0, 1 - KEPT).map(({ id }) => id));
   } catch (error) {
     // One backup too many is no reason to stop.

@@ -65,8 +65,7 @@ export class Observer {
     ]);
     const present: ObservedCrd[] = [];
     for (const course of courses) {
-      const isReplaced = (): IsReplaced =>
-        replacedIn(course, { self, resources, revisions }, context.settings.phase, spent);
+      const isReplaced = (): IsReplaced => replacedIn(course, { self, resources, revisions }, context.settings, spent);
       present.push({ course, ...(await this.survey(course, isReplaced)) });
     }
     const findings = lookup.crds.listed === undefined && self.release !== undefined ? [CANNOT_LIST] : [];

@@ -27,7 +27,7 @@ const NAMED_OBJECTS = 100;
 /** Brings back a backup's values, or without `yes` says what that would change. */
 export async function restore(context: RunContext, id: string | undefined, yes: boolean): Promise<Report> {
   const store = storeFor(context);
-  const index = (await store.list()).findLast((other) =>
+  const index = (await store.list(id === undefined ? undefined : "all")).findLast((other) =>
     id === undefined ? other.reason !== "restore" : other.id === id,
   );
   if (index === undefined) {

@@ -7,7 +7,7 @@ import { Passage } from "../../plan/revise.js";
 import { riskDigests } from "../../plan/survey.js";
 import { specDigest } from "../../schema/normalise.js";
 import { DamagedBackup, encode, entriesOf, type BackupIndex, type Entry } from "../backup/format.js";
-import { addToBackup, newBackup, storeFor, tooLarge } from "../backup/take.js";
+import { addToBackup, backupsOfHook, newBackup, storeFor, tooLarge } from "../backup/take.js";
 import type { RunContext } from "../context.js";
 import { objectsOf } from "../observe/objects.js";
 
@@ -63,7 +63,7 @@ export class UpgradeBackup {
   private async earlier({ crds, begun }: BackupScope): Promise<BackupIndex | undefined> {
     const store = storeFor(this.context);
     // A folder that can't be read can't be written either, and that is reported.
-    const index = (await store.list().catch(() => [])).findLast((other) => store.isOwn(other));
+    const index = (await backupsOfHook(store, this.context.settings.me).catch(() => [])).at(-1);
     if (index?.key !== this.key() || this.context.cluster.now() - Date.parse(index.created) > REUSE_FOR_MS)
       return undefined;
     const isSameAttempt = crds.every(({ metadata: { name, uid, generation } }) => {
