@@ -32,7 +32,10 @@ export function standingOf(contest: Contest): Standing {
     compareVersions(me.crdVersion, liveVersion) || (isOwn ? compareAppVersions(me, source) : undefined) || 0;
   const newer = source ? describeIdentity(source) : `version ${liveVersion}`;
   if (position < 0) return { kind: isOwn ? "rollback" : "behind", newer };
-  if (position === 0 && (contest.rollback || (isOwn && rivals.length === 0 && predatesMigration(contest)))) {
+  // `helm rollback` also goes forward again, to the very release that the CRD came from.
+  const isSource = isOwn && source.content === me.content && contest.unknownMigrations.length === 0;
+  const goesBack = contest.rollback && !isSource;
+  if (position === 0 && (goesBack || (isOwn && rivals.length === 0 && predatesMigration(contest)))) {
     return { kind: "rollback", newer: source ? newer : "a later revision" };
   }
   const unordered = rivals.find((rival) => !order(me, rival));
