@@ -64,7 +64,13 @@ export type Work =
   | { action: "prune"; live: Crd }
   | { action: "disown"; name: string }
   | { action: "record-resources"; references: CarriedReference[] }
-  | { action: "hand-over" | "hand-back" | "delete-resource"; reference: CarriedReference; live: KubeObject }
+  | {
+      action: "hand-over" | "hand-back" | "delete-resource";
+      reference: CarriedReference;
+      live: KubeObject;
+      /** For a hand-back: the object as Helm's manifest now has it. */
+      templated?: KubeObject;
+    }
   | {
       action: "apply-resource";
       reference: CarriedReference;

@@ -50,6 +50,19 @@ export function markedManifest(object: KubeObject, { namespace }: CarriedReferen
   return { ...marked, metadata: { ...metadata, annotations: { ...metadata.annotations, [APPLIED]: digest(marked) } } };
 }
 
+/** The object as the release's newest revision templates it, with the marks that Helm adds. */
+export function asTemplated(
+  reference: CarriedReference,
+  { release, namespace }: Identity,
+  revisions: readonly HelmRevision[] | undefined,
+): KubeObject | undefined {
+  const manifest = revisions?.at(-1)?.objects.find((object) => sameObject(object, reference, namespace))?.manifest;
+  if (manifest === undefined) return undefined;
+  const labels = withEntries(manifest.metadata.labels, { "app.kubernetes.io/managed-by": "Helm" });
+  const annotations = withEntries(manifest.metadata.annotations, { [HELM_NAME]: release, [HELM_NAMESPACE]: namespace });
+  return { ...manifest, metadata: { ...manifest.metadata, namespace: reference.namespace, labels, annotations } };
+}
+
 /** Whether an apply would change nothing: the digest says that no field has left, and the rest that none has drifted. */
 export function isApplied(manifest: KubeObject, live: KubeObject | undefined): boolean {
   // A Secret's stringData is never read back.

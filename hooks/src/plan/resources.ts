@@ -86,9 +86,9 @@ function departedSteps(resource: DepartedResource, { observed: { self, revisions
   const name = carried.describeReference(reference);
   if (action === "forget" || live === undefined || isSpent(spent, action, name)) return [];
   const description = action === "hand-back" ? `stop carrying ${name}, which stays` : `delete ${name}`;
-  return [
-    { stage: "resources", action, crd: carried.crdNameOf(reference), object: name, reference, live, description },
-  ];
+  const templated = carried.asTemplated(reference, self, revisions);
+  const crd = carried.crdNameOf(reference);
+  return [{ stage: "resources", action, crd, object: name, reference, live, templated, description }];
 }
 
 /** An object is listed before it is made, and until it has gone, so that no crash orphans one. */

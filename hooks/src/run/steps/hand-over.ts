@@ -26,11 +26,18 @@ export function handOver({ cluster, settings }: RunContext, carried: Carried): P
 }
 
 /** For an object that is in the deployer's manifest again, or that asked to be kept. */
-export function handBack({ cluster }: RunContext, carried: Carried): Promise<void> {
-  const { annotations, managedFields = [] } = carried.live.metadata;
+export async function handBack({ cluster }: RunContext, carried: Carried & { templated?: KubeObject }): Promise<void> {
+  const { reference, live, templated } = carried;
+  if (templated) {
+    // Helm 3 takes an existing custom resource into its manifest without writing what the manifest says.
+    const manifest = { ...templated, metadata: { ...templated.metadata, uid: live.metadata.uid } };
+    await cluster.apply(objectPath(reference, templated), manifest, { fieldManager: "helm" }).catch(ignoring(404, 409));
+  }
+  const { annotations, managedFields = [] } = live.metadata;
   const argo = managedFields.filter((entry) => toolOf(entry) === "Argo CD");
   const isTheirs = (key: string): boolean =>
-    (key === RESOURCE_POLICY && carried.reference.keep === true) ||
+    (key === RESOURCE_POLICY && reference.keep === true) ||
+    templated?.metadata.annotations?.[key] !== undefined ||
     argo.some((entry) => ownsField(entry, ["f:metadata", "f:annotations", `f:${key}`]));
   const ours = Object.entries(withoutProtection(annotations)).filter(([key]) => !isTheirs(key));
   return annotate(cluster, carried, { ...Object.fromEntries(ours), [CARRIED_BY]: undefined, [APPLIED]: undefined });
