@@ -11,8 +11,12 @@ process.on("uncaughtException", (error) => {
   console.error(error);
   process.exit(3);
 });
-// A failed pre-rollback hook would leave the release pending, which blocks every later upgrade.
-if (neverFail) process.on("exit", () => (process.exitCode = 0));
+// A failed rollback hook, pre or post, would leave the release pending, which blocks every later upgrade.
+process.on("exit", (code) => {
+  if (!neverFail || code === 0) return;
+  console.error("WARNING: crdlift did not finish, and lets the rollback go on. Fix the cause, then roll back again.");
+  process.exitCode = 0;
+});
 
 const read = (key) => readFileSync(join(import.meta.dirname, key));
 for (const index of readdirSync(import.meta.dirname).filter((key) => key.endsWith(".index"))) {

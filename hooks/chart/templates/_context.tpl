@@ -39,7 +39,8 @@ pre-install,pre-upgrade,pre-rollback,post-install,post-upgrade,post-rollback
 
 {{/*
 The head of a hook object, up to its annotations.
-Takes hook, apiVersion, kind, name and events; and optionally clusterWide, labels, annotations, and runs (for a Job or a Pod).
+Takes hook, apiVersion, kind, name and events; and optionally clusterWide, labels, annotations, runs (for a Job or a Pod),
+and keep (for a Job whose success says nothing, so that its log has to stay).
 */}}
 {{- define "crdlift.head" -}}
 {{- $values := .hook.values -}}
@@ -48,7 +49,7 @@ Takes hook, apiVersion, kind, name and events; and optionally clusterWide, label
 {{- $_ = set $own "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" -}}
 {{- if .runs -}}
   {{- $_ = set $own "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" -}}
-  {{- if $values.keepJobs }}{{ $_ = set $own "helm.sh/hook-delete-policy" "before-hook-creation" }}{{ end -}}
+  {{- if or .keep $values.keepJobs }}{{ $_ = set $own "helm.sh/hook-delete-policy" "before-hook-creation" }}{{ end -}}
 {{- end -}}
 {{- /* Argo CD knows no test event, and reads Helm's events only where its own annotation is absent. */ -}}
 {{- if contains "test" .events -}}

@@ -3,7 +3,7 @@
   (dict "suffix" "pre" "events" "pre-install,pre-upgrade" "args" (list "upgrade" "--phase=pre"))
   (dict "suffix" "post" "events" "post-install,post-upgrade" "args" (list "upgrade" "--phase=post"))
   (dict "suffix" "pre-rollback" "events" "pre-rollback" "args" (list "upgrade" "--phase=pre" "--rollback") "neverFail" true)
-  (dict "suffix" "post-rollback" "events" "post-rollback" "args" (list "upgrade" "--phase=post" "--rollback"))
+  (dict "suffix" "post-rollback" "events" "post-rollback" "args" (list "upgrade" "--phase=post" "--rollback") "neverFail" true)
 -}}
 {{- $args := concat (include "crdlift.releaseArgs" . | fromYamlArray) (include "crdlift.upgradeArgs" . | fromYamlArray) -}}
 {{- range $jobs -}}
@@ -57,7 +57,7 @@
 {{/* Takes hook, suffix, events, args, groups and neverFail. */}}
 {{- define "crdlift.job" -}}
 {{- $values := .hook.values -}}
-{{- include "crdlift.head" (dict "hook" .hook "apiVersion" "batch/v1" "kind" "Job" "name" (printf "%s-%s" .hook.name .suffix) "events" .events "runs" true) }}
+{{- include "crdlift.head" (dict "hook" .hook "apiVersion" "batch/v1" "kind" "Job" "name" (printf "%s-%s" .hook.name .suffix) "events" .events "runs" true "keep" .neverFail) }}
 spec:
   # crdlift retries what is worth retrying. Only a pod that was evicted or killed is replaced.
   backoffLimit: 2
