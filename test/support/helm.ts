@@ -66,18 +66,21 @@ export class HelmRelease {
   }
 }
 
+type ReleaseTest = (release: HelmRelease, widgets: Widgets) => Promise<void>;
+let releases = 0;
+
 /** Runs a test on each Helm, beside others. It gets a release, and a kind, that no other test has. */
-export function testOnBothHelms(
-  lab: Lab,
-  title: string,
-  body: (release: HelmRelease, widgets: Widgets) => Promise<void>,
-): void {
-  for (const version of HELMS) {
+export function testOnBothHelms(lab: Lab, title: string, body: ReleaseTest, versions = HELMS): void {
+  for (const version of versions) {
     const id = `${version}-${++releases}`;
     test.concurrent(`${title}, on ${version}`, () => body(new HelmRelease(lab, version, id), new Widgets(id)));
   }
 }
-let releases = 0;
+
+/** For what does not turn on Helm's version: such tests take turns, unless CRDLIFT_BOTH_HELMS is set. */
+export function testOnEitherHelm(lab: Lab, title: string, body: ReleaseTest): void {
+  testOnBothHelms(lab, title, body, process.env.CRDLIFT_BOTH_HELMS ? HELMS : [HELMS[releases % 2]]);
+}
 
 /** All that Helm printed, hooks' logs included. */
 export const outputOf = ({ stdout, stderr }: RunResult): string => stdout + stderr;

@@ -20,6 +20,8 @@ export async function runHelm(
     HELM_CACHE_HOME: join(home, "cache"),
     HELM_CONFIG_HOME: join(home, "config"),
     HELM_DATA_HOME: join(home, "data"),
+    // Helm packs the whole release again for each hook, and spends much of that time collecting garbage.
+    GOGC: "400",
     ...options.env,
   };
   return run(await toolPath(version), args, { ...options, env });

@@ -1,0 +1,77 @@
+import { expect, test } from "@jest/globals";
+import type { Command } from "commander";
+import { buildProgram } from "../../hooks/src/cli/program.js";
+import { buildProgram as buildOperator } from "../../operator/src/options.js";
+import { operatorChart, Widgets, writeChart } from "../support/helm-charts.js";
+import { render } from "../support/helm.js";
+
+/** The arguments of each pod, by the name of the object that holds it. */
+async function commandLines(chart: string, flags: string[] = []): Promise<[string, string[]][]> {
+  return (await render(chart, flags)).flatMap(({ kind, metadata, spec }) => {
+    const pod = kind === "Pod" ? spec : spec?.template?.spec;
+    return pod ? [[metadata.name, pod.containers[0].args]] : [];
+  });
+}
+
+/** The real parser, with every action taken out. It throws on whatever it would reject. */
+function parse(program: Command, args: string[]): Record<string, unknown> {
+  let options = {};
+  for (const command of [program, ...program.commands]) {
+    command.exitOverride().configureOutput({ writeErr: () => undefined });
+    if (command.commands.length === 0) command.action(() => void (options = command.opts()));
+  }
+  program.parse(args, { from: "user" });
+  return options;
+}
+
+test("the operator's chart passes only flags that its programs have", async () => {
+  const lines = await commandLines(operatorChart);
+  expect(lines).toHaveLength(7);
+  for (const [name, args] of lines) {
+    expect(parse(name === "demo-operator" ? buildOperator() : buildProgram(), args)).toMatchObject({
+      namespace: "apps",
+    });
+  }
+});
+
+test("every value that becomes a flag is understood, in a subchart too", async () => {
+  const widgets = new Widgets("flags");
+  const crdlift = {
+    settle: "1m30s",
+    timeout: "0.5h",
+    allow: ["object-invalid", `object-invalid=${widgets.name}`],
+    waitFor: ["Deployment/operator", "statefulset/db"],
+    concurrency: 4,
+    qps: 2.5,
+    backupDir: "/backups",
+    output: "json",
+    appVersion: "v2.0.0",
+    deleteCrds: true,
+    crdPatches: { [widgets.name]: { metadata: { labels: { a: "b" } } } },
+  };
+  const files = {
+    "values.yaml": { crdlift },
+    "crdlift/crds/w.yaml": widgets.crd(["b"]),
+    "crdlift/migrations/1.yaml": widgets.move("spec.a", "spec.b"),
+  };
+  const lines = await commandLines(writeChart({ crdlift: false, subcharts: [{ name: "sub", files }] }));
+  const options = lines.map(([, args]) => parse(buildProgram(), args));
+  expect(options).toHaveLength(6);
+  expect(options.filter(({ phase }) => phase)).toHaveLength(4);
+  expect(Object.assign({}, ...options)).toMatchObject({
+    scope: "sub",
+    concurrency: 4,
+    qps: 2.5,
+    backupDir: "/backups",
+    output: "json",
+    appVersion: "v2.0.0",
+    deleteCrds: true,
+    rollback: true,
+  });
+});
+
+test("a flag that the code lacks is caught", async () => {
+  const lines = await commandLines(operatorChart, ["--set=crdlift.extraArgs={--leader-elect}"]);
+  const [, args] = lines.find(([name]) => name === "demo-crdlift-pre")!;
+  expect(() => parse(buildProgram(), args)).toThrow("unknown option '--leader-elect'");
+});
