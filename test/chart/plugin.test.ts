@@ -159,8 +159,12 @@ test("Helm 4 fails on a CRD that exists with another copy in crds/, and installs
   expect((await setup()).spec.psa).toBe("enforced");
 });
 
-test("a refusal stops the plugin before Helm runs", async () => {
+test("a dry run of a first install writes nothing, and a refusal stops the plugin before Helm runs", async () => {
   const { upstream, release, plugin } = setUp("helm3", "refused");
+  const dry = await plugin("upgrade", upstream.chart(1), "--install", "--create-namespace", "--dry-run=server");
+  expect(dry.stderr).toContain(`${upstream.policies.name}: create it`);
+  await expect(lab.get("namespace", release.namespace)).rejects.toThrow("NotFound");
+
   const crd = upstream.policies.crd(["runtime"]);
   await lab.apply({ ...crd, spec: { ...crd.spec, scope: "Cluster" } });
   const refused = await plugin("upgrade", upstream.chart(1), "--install", "--create-namespace");

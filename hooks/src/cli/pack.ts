@@ -1,7 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname, join, relative, sep } from "node:path";
 import type { Command } from "commander";
+import { isChartFolder } from "../load/chart.js";
 import { unreadable, type InputFile } from "../load/files.js";
 import { PACK_SUFFIX, writePack, type PackSource } from "../load/pack.js";
 import { loadRelease, readSources } from "../load/release.js";
@@ -35,6 +36,7 @@ async function pack(paths: string[], out: string): Promise<Report> {
   const text = writePack(
     crds.map(({ crd }) => crd),
     await describeSources(sources.crdFiles, dirname(file)),
+    paths.filter(isPlainFolder).map((path) => pathFrom(dirname(file), path) || "."),
   );
   try {
     await mkdir(dirname(file), { recursive: true });
@@ -52,11 +54,19 @@ async function pack(paths: string[], out: string): Promise<Report> {
   };
 }
 
+function isPlainFolder(path: string): boolean {
+  return path !== "-" && statSync(path).isDirectory() && !isChartFolder(path);
+}
+
+function pathFrom(folder: string, path: string): string {
+  return relative(folder, path).split(sep).join("/");
+}
+
 /** Only files on disk can be looked at again: not a pipe, nor the inside of an archive. */
 async function describeSources(files: InputFile[], folder: string): Promise<PackSource[]> {
   const sources = new Map<string, string>();
   for (const file of files.filter(({ name }) => existsSync(name) && !/^\/(?:dev|proc)\//.test(name))) {
-    sources.set(relative(folder, file.name).split(sep).join("/"), sha256(await file.read()));
+    sources.set(pathFrom(folder, file.name), sha256(await file.read()));
   }
   return [...sources].map(([path, digest]) => ({ path, sha256: digest }));
 }

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
-import { dirname, join, normalize } from "node:path";
+import { dirname, join, normalize, relative } from "node:path";
 import { InputError } from "../model/input-error.js";
 import { sha256 } from "../model/json.js";
-import { isManifestFile, readBytes, type InputFile } from "./files.js";
+import { isManifestFile, listFolder, readBytes, type InputFile } from "./files.js";
 import { LIMITS, mebibytes } from "./limits.js";
-import { isPack, readPack, type Pack } from "./pack.js";
+import { isPack, PACK_SUFFIX, readPack, type Pack } from "./pack.js";
 import { decode, splitDocuments, type SourceDocument } from "./text.js";
 
 /** The documents of these files, in their order. A pack stands for the files that it was made from. */
@@ -38,11 +38,21 @@ async function checkPacks(contents: ReadonlyMap<string, Buffer | Pack>): Promise
       const name = join(dirname(file), source.path);
       const bytes = contents.get(name) ?? (isManifestFile(name) && existsSync(name) ? await readBytes(name) : null);
       if (!Buffer.isBuffer(bytes)) continue;
-      if (sha256(bytes) !== source.sha256) {
-        throw new InputError(`is older than its source, ${name}; run \`crdlift pack\` again`, { file });
-      }
+      if (sha256(bytes) !== source.sha256) throw stale(file, name);
       packed.add(name);
+    }
+    for (const folder of pack.folders.map((path) => join(dirname(file), path))) {
+      // Where none of the sources is, the folder is another of the same name.
+      if (![...packed].some((name) => !relative(folder, name).startsWith("..")) || !existsSync(folder)) continue;
+      const isNew = ({ name }: InputFile): boolean =>
+        isManifestFile(name) && !name.endsWith(PACK_SUFFIX) && !packed.has(name) && !contents.has(name);
+      const added = (await listFolder(folder)).find(isNew);
+      if (added) throw stale(file, added.name);
     }
   }
   return packed;
+}
+
+function stale(file: string, source: string): InputError {
+  return new InputError(`is older than its source, ${source}; run \`crdlift pack\` again`, { file });
 }

@@ -17,13 +17,18 @@ export type PackSource = {
 };
 
 export interface Pack {
-  names: string[];
   sources: PackSource[];
+  /** Those that were packed whole, in which a new file is a new source. */
+  folders: string[];
   documents: SourceDocument[];
 }
 
 /** The header is for the library chart, which can't decompress. The data is a stream of JSON documents. */
-export function writePack(crds: readonly Crd[], sources: readonly PackSource[]): string {
+export function writePack(
+  crds: readonly Crd[],
+  sources: readonly PackSource[],
+  folders: readonly string[] = [],
+): string {
   const sorted = crds.toSorted((a, b) => (a.metadata.name < b.metadata.name ? -1 : 1));
   const stream = sorted.map((crd) => `${stringifyJson(crd)}\n`).join("---\n");
   const data = brotliCompressSync(stream, { params: { [constants.BROTLI_PARAM_LGWIN]: 24 } });
@@ -32,6 +37,7 @@ export function writePack(crds: readonly Crd[], sources: readonly PackSource[]):
     kind: "Pack",
     crds: sorted.map(({ metadata, spec }) => ({ name: metadata.name, kind: spec.names.kind })),
     sources: sources.toSorted((a, b) => (a.path < b.path ? -1 : 1)),
+    folders,
     encoding: ENCODING,
     data: data.toString("base64"),
   };
@@ -64,7 +70,8 @@ export function readPack(bytes: Buffer, file: string): Pack {
   }
   const documents = splitDocuments(stream.toString("utf8"), file);
   if (documents.length !== crds.length) throw damaged("is a pack whose header and data disagree");
-  return { names: crds.map(({ name }) => name), sources, documents };
+  const folders = Array.isArray(value.folders) ? value.folders.filter((folder) => typeof folder === "string") : [];
+  return { sources, folders, documents };
 }
 
 function records<Key extends string>(list: Json | undefined, keys: Key[]): Record<Key, string>[] | undefined {

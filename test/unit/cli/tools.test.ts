@@ -44,6 +44,18 @@ test("a pack stands for its sources, is the same each time, and is noticed when 
   expect(await diff()).toMatchObject({ code: 0, stdout: "No change.\n" });
 });
 
+test("a source that was added since the pack was made is noticed too", async () => {
+  const dir = folderOf({ "config/a.yaml": crdText() });
+  const diff = () => crdlift(["diff", "config/a.yaml", "chart/crds"], dir);
+  await crdlift(["pack", "config", "--out=chart/crds"], dir);
+  expect((await diff()).code).toBe(0);
+  appendFileSync(join(dir, "config/b.yaml"), crdText(undefined, "gadgets"));
+  expect(await diff()).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("older than its source, config/b.yaml"),
+  });
+});
+
 test("doctor --node-root needs no cluster", async () => {
   const root = folderOf({ "var/lib/kubelet/config.yaml": "cgroupDriver: systemd", "etc/docker/daemon.json": "{}" });
   expect(await crdlift(["doctor", "--node-root", root])).toMatchObject({
