@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { basename, join } from "node:path";
@@ -157,6 +157,18 @@ test("Helm 4 fails on a CRD that exists with another copy in crds/, and installs
   await expect(release.install(upstream.chart(2))).rejects.toThrow("conflict");
   await release.install(await adopt(upstream.chart(2)));
   expect((await setup()).spec.psa).toBe("enforced");
+});
+
+test("an object that the new schema rejects only warns when Helm is about to replace it", async () => {
+  const { upstream, release, plugin, setup } = setUp("helm3", "replaced");
+  await release.install(upstream.chart(1));
+  const [next, crd] = [upstream.chart(2), JSON.stringify(upstream.policies.crd(["runtime", "psa"]))];
+  writeFileSync(join(next, "crds/setups.yaml"), crd.replace(`"runtime":{`, `"runtime":{"enum":["crio"],`));
+  expect(await plugin("upgrade", next, "--set=runtime=crio")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("object-invalid"),
+  });
+  expect((await setup()).spec.runtime).toBe("crio");
 });
 
 test("a dry run of a first install writes nothing, and a refusal stops the plugin before Helm runs", async () => {

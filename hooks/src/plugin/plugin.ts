@@ -48,7 +48,7 @@ export async function runPlugin(verb: Verb, args: readonly string[]): Promise<vo
     ];
     if (verb === "upgrade") return await upgrade(command, target, engine);
     await crdlift(
-      ["plan", ...(valueOf(command.flags, "--output") === "json" ? ["--output=json"] : []), ...engine],
+      ["plan", "--before-helm", ...(valueOf(command.flags, "--output") === "json" ? ["--output=json"] : []), ...engine],
       "inherit",
     );
   } finally {
@@ -60,11 +60,11 @@ async function upgrade(command: HelmArguments, target: Target, engine: string[])
   // On an install, Helm 4 would apply crds/ over what crdlift has written.
   const skipping = { ...command, flags: [...command.flags, { name: "--skip-crds" }] };
   if (isOn(command.flags, "--dry-run")) {
-    await crdlift(["plan", ...engine], "stderr");
+    await crdlift(["plan", "--before-helm", ...engine], "stderr");
     return helmUpgrade(skipping, "nothing was written, so Helm knows no kind or field that this release adds");
   }
   if (isOn(command.flags, "--create-namespace") && isOn(command.flags, "--install")) await createNamespace(target);
-  await crdlift(["upgrade", "--phase=pre", ...engine], "stderr");
+  await crdlift(["upgrade", "--phase=pre", "--before-helm", ...engine], "stderr");
   await helmUpgrade(skipping, "the CRDs serve both the old and the new release, and it is safe to run this again");
   await crdlift(["upgrade", "--phase=post", ...engine], "stderr");
 }

@@ -158,3 +158,7 @@ test("a document that the cluster already has is not parsed", async () => {
   const sources = await readSources({ crds: [folderOf({ "a.yaml": "{ not: [ yaml" })], migrations: [], resources: [] });
   expect(crdsOf(loadRelease(sources, new Map([[sources.crdDigests[0], crd]])))).toEqual([crd]);
 });
+
+test("a pack of format v1, as charts have committed it, still opens", async () => {
+  expect(crdsOf(await load({ crds: [join(import.meta.dirname, "../../fixtures/packs/v1.pack.json")] }))).toEqual([crd]);
+});
