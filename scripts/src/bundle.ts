@@ -16,6 +16,19 @@ const withoutKubeconfig: Plugin = {
   },
 };
 
+/** Only credentials are taken from the Kubernetes client. The rest of it would be half the bundle, and slow every start. */
+const withoutGeneratedClient: Plugin = {
+  name: "without-generated-client",
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
+      /client-node[/\\]dist[/\\]config\.js$/.test(importer) ? { path, namespace: "unused" } : undefined,
+    );
+    bundler.onLoad({ filter: /./, namespace: "unused" }, () => ({
+      contents: "export let Headers, createConfiguration, ServerConfiguration;",
+    }));
+  },
+};
+
 async function bundle(entry: string, options: BuildOptions): Promise<Uint8Array> {
   const { version } = JSON.parse(await readFile(join(root, "package.json"), "utf8")) as { version: string };
   const { outputFiles } = await build({
@@ -49,7 +62,9 @@ async function bundleForPod(entry: string, path: string): Promise<void> {
 }
 
 await Promise.all([
-  bundle("hooks/src/main.ts", { minifyWhitespace: true }).then((code) => replaceFile("dist/crdlift.js", code, 0o755)),
+  bundle("hooks/src/main.ts", { minifyWhitespace: true, plugins: [withoutGeneratedClient] }).then((code) =>
+    replaceFile("dist/crdlift.js", code, 0o755),
+  ),
   bundleForPod("hooks/src/pod.ts", "hooks/chart/files/crdlift.js.br"),
   bundleForPod("operator/src/main.ts", "chart/files/operator.js.br"),
 ]);

@@ -83,14 +83,13 @@ describeWithCorpus("real CRD histories", () => {
     }
     const outcome = await upgrade(w, `${project}/${to}`, flags);
     const after = await objectsOf(w);
+    // A status that no controller has written is a default, filled in on each read.
+    const isNewDefault = (path) =>
+      path.startsWith("status") && outcome.found("default-changed").some((at) => path.startsWith(at.path));
     for (const { item, schema } of before) {
       const now = after.find((other) => other.item.metadata.uid === item.metadata.uid)?.item;
-      expect({
-        name: item.metadata.name,
-        lost: lost({ ...item, apiVersion: undefined, metadata: undefined }, now, schema).filter(
-          (path) => !/^(apiVersion|metadata)$/.test(path),
-        ),
-      }).toEqual({ name: item.metadata.name, lost: [] });
+      const paths = lost({ ...item, apiVersion: now?.apiVersion, metadata: now?.metadata }, now, schema);
+      expect([item.metadata.name, paths.filter((path) => !isNewDefault(path))]).toEqual([item.metadata.name, []]);
     }
     expect(await upgrade(w, `${project}/${to}`, flags)).toMatchObject({ status: "unchanged", writes: [] });
     const kept = outcome.findings.filter(({ code }) => /-in-use$|unchecked|unfinished/.test(code));

@@ -41,7 +41,10 @@ export async function endState(w: Widgets): Promise<unknown> {
       return { name, labels, annotations, owners, ...content };
     }),
     carried: (await list(`/api/v1/namespaces/${w.namespace}/configmaps`)).map(({ data }) => data),
-    locks: await list(`/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`),
+    // A run that dies just before it unlocks leaves a lapsed Lease, which the next run that writes takes over.
+    locks: (await list(`/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`)).filter(
+      ({ spec }) => Date.parse(spec.renewTime) > Date.now() - 3_600_000,
+    ),
     backups: (await w.secrets()).flatMap(({ data }) =>
       data["index.json"] ? [JSON.parse(atob(data["index.json"])).reason] : [],
     ),

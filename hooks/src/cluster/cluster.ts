@@ -3,7 +3,15 @@ import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { parseJson, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { ApiError, ignoring, isApiError, messageOf, UnreachableError, type ApiStatus } from "./errors.js";
+import {
+  ApiError,
+  ignoring,
+  isApiError,
+  messageOf,
+  OverflowError,
+  UnreachableError,
+  type ApiStatus,
+} from "./errors.js";
 import { retryDelay } from "./retry.js";
 import { readBody, Transport, type Connection } from "./transport.js";
 
@@ -19,6 +27,8 @@ export interface Request {
   metadataOnly?: "object" | "list";
   /** Goes ahead of the rate limit, and is sent even after a stop: for the lock. */
   urgent?: boolean;
+  /** A longer answer throws an OverflowError. */
+  mostBytes?: number;
 }
 
 export interface ClusterOptions {
@@ -75,8 +85,9 @@ export class Cluster {
       try {
         const response = await this.open(request);
         retryAfterSeconds = Number(response.headers["retry-after"]) || undefined;
-        return await this.bodyOrError(response);
+        return await this.bodyOrError(response, request.mostBytes);
       } catch (error) {
+        if (error instanceof OverflowError) throw error;
         if (!request.urgent) this.options.signal?.throwIfAborted();
         const failure = { error, attempt, elapsedMs: Date.now() - started, known: this.known, retryAfterSeconds };
         const wait = this.isWakingUp(error, attempt) ? 500 : retryDelay(failure);
@@ -174,11 +185,11 @@ export class Cluster {
     });
   }
 
-  private async bodyOrError(response: IncomingMessage): Promise<string> {
+  private async bodyOrError(response: IncomingMessage, mostBytes?: number): Promise<string> {
     const code = response.statusCode ?? 0;
     const offset = Date.parse(response.headers.date ?? "") + 500 - Date.now();
     this.clockOffsetMs = Math.abs(offset) > 2_000 ? offset : 0;
-    const body = await readBody(response);
+    const body = await readBody(response, mostBytes);
     if (code < 500 && code !== 401) this.known = true;
     if (code >= 200 && code < 300) return body;
     if (code === 429) this.throttled++;

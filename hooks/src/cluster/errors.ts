@@ -21,6 +21,11 @@ export class UnreachableError extends Error {
   override name = "UnreachableError";
 }
 
+/** An answer was longer than its request was willing to hold in memory. */
+export class OverflowError extends Error {
+  override name = "OverflowError";
+}
+
 /** The run was told to stop: a signal, its deadline, or a lost lock. */
 export class StoppedError extends Error {
   override name = "StoppedError";

@@ -1,7 +1,7 @@
 import { parseJson } from "../model/json.js";
 import { objectName, type KubeObject, type Metadata } from "../model/kube.js";
 import type { Cluster } from "./cluster.js";
-import { isApiError } from "./errors.js";
+import { isApiError, OverflowError } from "./errors.js";
 
 export interface ListOptions {
   labelSelector?: string;
@@ -39,8 +39,14 @@ export async function* pages<T extends { metadata: Metadata } = KubeObject>(
     let text: string;
     try {
       const query = { ...selectors, limit, continue: token };
-      text = await cluster.text({ path, query, metadataOnly: metadataOnly ? "list" : undefined });
+      const mostBytes = limit > 1 ? 6 * PAGE_BYTES : undefined;
+      text = await cluster.text({ path, query, mostBytes, metadataOnly: metadataOnly ? "list" : undefined });
     } catch (error) {
+      // Small objects may be followed by large ones.
+      if (error instanceof OverflowError) {
+        limit = Math.ceil(limit / 8);
+        continue;
+      }
       if (!isApiError(error, 410) || token === undefined) throw error;
       // The snapshot has expired. The server may offer to go on in a newer one; if not, skip what has been seen.
       token = error.status.metadata?.continue || undefined;

@@ -1,5 +1,6 @@
 import http from "node:http";
 import https from "node:https";
+import { OverflowError } from "./errors.js";
 
 export interface Credentials {
   agent: http.Agent;
@@ -76,10 +77,14 @@ export class Transport {
   }
 }
 
-export function readBody(response: http.IncomingMessage): Promise<string> {
+export function readBody(response: http.IncomingMessage, mostBytes = Infinity): Promise<string> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
-    response.on("data", (chunk: Buffer) => chunks.push(chunk));
+    let bytes = 0;
+    response.on("data", (chunk: Buffer) => {
+      if ((bytes += chunk.length) > mostBytes) response.destroy(new OverflowError());
+      else chunks.push(chunk);
+    });
     response.on("error", reject).on("end", () => resolve(Buffer.concat(chunks.splice(0)).toString("utf8")));
   });
 }

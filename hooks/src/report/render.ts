@@ -1,6 +1,7 @@
 import { stringifyJson } from "../model/json.js";
 import type { Report } from "../model/report.js";
 import { renderMarkdown } from "./markdown.js";
+import { plainLines } from "./plain.js";
 import { renderText } from "./text.js";
 
 export const OUTPUTS = ["text", "json", "markdown"] as const;
@@ -14,7 +15,9 @@ export function render(report: Report, output: Output): string {
       return renderMarkdown(report);
     case "json": {
       const { status, summary, steps, findings, extra } = report;
-      return `${stringifyJson({ apiVersion: "crdlift.dev/v1", status, summary, steps, findings, ...extra }, 2)}\n`;
+      const json = stringifyJson({ apiVersion: "crdlift.dev/v1", status, summary, steps, findings, ...extra }, 2);
+      // JSON leaves some control characters as they are, and means the same with them escaped.
+      return `${plainLines(json).join("\n")}\n`;
     }
   }
 }

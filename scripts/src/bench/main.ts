@@ -1,0 +1,41 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { availableParallelism, cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { Argument, program } from "commander";
+import { connect } from "../../../hooks/src/cluster/connect.js";
+import { startLab, stopLab } from "../lab/lab.js";
+import { SECTIONS, type Results } from "./sections.js";
+
+program
+  .name("npm run bench --")
+  .description(
+    "Measures crdlift beside its peers, each section in a lab of its own. docs/performance.md has the method.",
+  )
+  .addArgument(new Argument("[sections...]", "all, by default").choices(Object.keys(SECTIONS)))
+  .option("--runs <number>", "how many rounds to take the median of", Number, 3)
+  .option("--objects <number>", "the base size; other sizes follow from it", Number, 10_000)
+  .action(async (chosen: string[], options: { runs: number; objects: number }) => {
+    console.log(
+      `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, medians of ${options.runs}`,
+    );
+    for (const [name, section] of Object.entries(SECTIONS)) {
+      if (chosen.length > 0 && !chosen.includes(name)) continue;
+      const lab = await startLab(await mkdtemp(join(tmpdir(), "crdlift-bench-")), { apiOnly: true });
+      const cluster = await connect({ kubeconfig: lab.kubeconfig });
+      try {
+        print(name, await section({ lab, cluster, ...options }));
+      } finally {
+        cluster.close();
+        await stopLab(lab.dir);
+        await rm(lab.dir, { recursive: true, force: true });
+      }
+    }
+  });
+await program.parseAsync();
+
+function print(section: string, results: Results): void {
+  console.log(`\n| ${section} | Seconds | Requests | Writes | Peak RSS, MiB |\n|---|--:|--:|--:|--:|`);
+  for (const [side, { seconds, requests, writes, mebibytes }] of Object.entries(results)) {
+    console.log(`| ${side} | ${seconds.toFixed(2)} | ${requests} | ${writes} | ${Math.round(mebibytes)} |`);
+  }
+}

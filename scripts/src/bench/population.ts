@@ -1,0 +1,103 @@
+import { randomBytes } from "node:crypto";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
+import { crdPath } from "../../../hooks/src/cluster/paths.js";
+import { mapFew } from "../../../hooks/src/run/pool.js";
+import type { RunningLab } from "../lab/lab.js";
+import { storedUnder } from "../lab/etcd.js";
+
+const GROUP = "bench.example.com";
+/** What metadata and managedFields add to an object. */
+const OVERHEAD_BYTES = 500;
+
+/** A CRD with two versions and many objects. Storage goes back and forth, so every migration has the same work. */
+export class Population {
+  readonly names: string[];
+  private storage = "v1";
+
+  private constructor(
+    private readonly lab: RunningLab,
+    private readonly cluster: Cluster,
+    readonly plural: string,
+    count: number,
+  ) {
+    this.names = Array.from({ length: count }, (_, i) => `item-${String(i).padStart(6, "0")}`);
+  }
+
+  static async create(
+    lab: RunningLab,
+    cluster: Cluster,
+    plural: string,
+    count: number,
+    bytes: number,
+  ): Promise<Population> {
+    const population = new Population(lab, cluster, plural, count);
+    await population.applyCrd();
+    const add = (name: string): Promise<string> => {
+      const spec = { size: 1, data: randomBytes((bytes - OVERHEAD_BYTES) / 2).toString("hex") };
+      const body = { apiVersion: `${GROUP}/v1`, kind: population.kind, metadata: { name }, spec };
+      return cluster.text({ method: "POST", path: population.collection, body, metadataOnly: "object" });
+    };
+    await mapFew(population.names, (name) => add(name).then(() => undefined), 16);
+    return population;
+  }
+
+  get collection(): string {
+    return `/apis/${GROUP}/${this.storage}/namespaces/default/${this.plural}`;
+  }
+
+  get resource(): string {
+    return `${this.plural}.${this.storage}.${GROUP}`;
+  }
+
+  async switchStorage(): Promise<void> {
+    this.storage = this.storage === "v1" ? "v2" : "v1";
+    await this.applyCrd();
+  }
+
+  /** `strict` adds a bound and a CEL rule, which every object then has to be checked against. */
+  async crdFile(strict = false): Promise<string> {
+    const file = join(this.lab.dir, `${this.plural}.json`);
+    await writeFile(file, JSON.stringify(this.crd(strict)));
+    return file;
+  }
+
+  /** Looks in etcd, at up to 1,000 objects from the end of the range. */
+  async checkMigrated(): Promise<void> {
+    const prefix = `/registry/${GROUP}/${this.plural}/default/${this.names.at(-1)?.slice(0, this.names.length > 5_000 ? -3 : -1)}`;
+    const stored = await storedUnder(this.lab.etcd, prefix);
+    if (stored.length === 0 || !stored.every(({ value }) => value.includes(`"${GROUP}/${this.storage}"`))) {
+      throw new Error(`not every one of the ${this.plural} is stored as ${this.storage}`);
+    }
+  }
+
+  private get kind(): string {
+    return this.plural.replace(/^(.)(.*)s$/, (_, first: string, rest: string) => first.toUpperCase() + rest);
+  }
+
+  private crd(strict: boolean): object {
+    const size = { type: "integer", maximum: strict ? 100 : undefined };
+    const rules = strict ? [{ rule: "self.size > 0 && self.data.size() > 0" }] : undefined;
+    const spec = { type: "object", properties: { size, data: { type: "string" } }, "x-kubernetes-validations": rules };
+    const schema = { openAPIV3Schema: { type: "object", properties: { spec } } };
+    const versions = ["v1", "v2"].map((name) => ({ name, served: true, storage: name === this.storage, schema }));
+    return {
+      apiVersion: "apiextensions.k8s.io/v1",
+      kind: "CustomResourceDefinition",
+      metadata: { name: `${this.plural}.${GROUP}` },
+      spec: { group: GROUP, scope: "Namespaced", names: { plural: this.plural, kind: this.kind }, versions },
+    };
+  }
+
+  /** Waits until the server's cache of the objects is full again, so that no side pays for that. */
+  private async applyCrd(): Promise<void> {
+    await this.cluster.apply(crdPath(`${this.plural}.${GROUP}`), this.crd(false), { fieldManager: "bench" });
+    await this.cluster.sleep(2_500);
+    await this.cluster.text({
+      path: this.collection,
+      query: { resourceVersion: 0, fieldSelector: "metadata.name=none" },
+    });
+    await this.cluster.sleep(1_000 + this.names.length / 5);
+  }
+}

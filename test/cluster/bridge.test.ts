@@ -1,0 +1,116 @@
+import { expect } from "@jest/globals";
+import fc from "fast-check";
+import { crdPath } from "../../hooks/src/cluster/paths.js";
+import { formatPath } from "../../hooks/src/model/path.js";
+import { makeRoom } from "../../hooks/src/schema/make-room.js";
+import { mergeSchemas } from "../../hooks/src/schema/merge.js";
+import { retain } from "../../hooks/src/schema/retain.js";
+import { walk } from "../../hooks/src/schema/walk.js";
+import { rootSchema } from "../support/arbitrary-schemas.js";
+import { integer, listOf, object, text, useWidgets } from "../support/widgets.js";
+
+const { scenario } = useWidgets();
+const rule = (...rules: string[]) => ({ "x-kubernetes-validations": rules.map((text) => ({ rule: text })) });
+const keyedBy = (...keys: string[]) => ({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys });
+const pairwise = rule("self.all(a, self.exists_one(b, a == b))");
+
+/** Each is the old spec, what its operator writes, the new spec, and what its operator writes. */
+const TRAPS = {
+  "a new CEL rule that only the new bounds can pay for": [
+    object({ names: listOf(text) }),
+    { names: ["a", "a"] },
+    object({ names: listOf({ type: "string", maxLength: 20 }, { maxItems: 10, ...pairwise }) }),
+    { names: ["a"] },
+  ],
+  "a new field's CEL rule under a list that was unbounded": [
+    object({ rows: listOf(object({ id: integer })) }),
+    { rows: [{ id: 1 }] },
+    object({
+      rows: listOf(
+        object({ id: integer, names: listOf({ type: "string", maxLength: 60 }, { maxItems: 50, ...pairwise }) }),
+        { maxItems: 5 },
+      ),
+    }),
+    { rows: [{ names: ["a"] }] },
+  ],
+  "a list whose key changes": [
+    object({ ports: listOf(object({ name: text }, { required: ["name"] }), keyedBy("name")) }),
+    { ports: [{ name: "a" }] },
+    object({ ports: listOf(object({ port: integer }, { required: ["port"] }), keyedBy("port")) }),
+    { ports: [{ port: 1 }, { port: 2 }] },
+  ],
+  "a shared CEL rule on a retyped field": [
+    object({ size: text }, rule("size(self.size) > 0")),
+    { size: "a" },
+    object({ size: listOf(integer) }, rule("size(self.size) > 0")),
+    { size: [1] },
+  ],
+  "an old CEL rule that a new default breaks": [
+    object({ limits: object({ low: integer }, { default: { low: 1 }, ...rule("has(self.low)") }) }),
+    { limits: { low: 2 } },
+    object({ limits: object({ high: integer }, { default: { high: 1 }, ...rule("has(self.high)") }) }),
+    { limits: { high: 2 } },
+  ],
+  "fields that become a map": [
+    object({ labels: object({ team: text }) }),
+    { labels: { team: "a" } },
+    object({ labels: { type: "object", additionalProperties: text } }),
+    { labels: { any: "b" } },
+  ],
+  "a new required field, a tighter bound and a new union": [
+    object({ a: integer }),
+    { a: 50 },
+    object(
+      { a: { type: "integer", maximum: 5 }, b: text, c: text },
+      { required: ["b"], oneOf: [{ required: ["a"] }, { required: ["c"] }] },
+    ),
+    { b: "x", c: "y" },
+  ],
+};
+
+for (const [name, [old, oldWrite, next, newWrite]] of Object.entries(TRAPS)) {
+  scenario(`the bridge takes both operators' writes across ${name}`, async (w) => {
+    await w.ship(w.crd({ spec: old }));
+    await w.ship(w.crd({ spec: next }), { phase: "pre" });
+    expect([(await w.put("old", oldWrite)).spec, (await w.put("new", newWrite)).spec]).toEqual([oldWrite, newWrite]);
+    await w.remove("old");
+    expect((await w.ship(w.crd({ spec: next }), { phase: "post" })).found("competing-writer")).toEqual([]);
+    expect([await w.schema(), (await w.get("new")).spec]).toEqual([next, newWrite]);
+  });
+}
+
+scenario("old subresources and short names stay until post", async (w) => {
+  const old = w.crd({ status: object({}) });
+  old.spec.names.shortNames = ["wd"];
+  await w.ship(old);
+  await w.ship(w.crd(), { phase: "pre" });
+  expect((await w.live()).spec).toMatchObject({
+    names: { shortNames: ["wd"] },
+    versions: [{ subresources: { status: {} } }],
+  });
+  await w.ship(w.crd(), { phase: "post" });
+  expect((await w.live()).spec.versions[0]).not.toHaveProperty("subresources");
+});
+
+scenario(
+  "the API server takes the bridge of any two schemas, with room for a move, and with any field retained",
+  async (w) => {
+    const refusal = (schema) => {
+      const crd = w.crd();
+      crd.spec.versions[0].schema.openAPIV3Schema = schema;
+      return w.api.apply(crdPath(w.name), crd, { dryRun: "All" }).then(() => undefined, String);
+    };
+    let tried = 0;
+    for (const [old, next, pick] of fc.sample(fc.tuple(rootSchema, rootSchema, fc.nat()), { seed: 7, numRuns: 250 })) {
+      if ((await refusal(old)) ?? (await refusal(next))) continue;
+      const paths = [];
+      walk(old, (_, path) => path.length > 1 && paths.push(path));
+      const path = paths[pick % paths.length];
+      const bridge = mergeSchemas(old, next);
+      const refusals = await Promise.all([bridge, makeRoom(bridge, path, true), retain(next, old, path)].map(refusal));
+      expect(refusals.some(Boolean) && JSON.stringify({ refusals, path: formatPath(path), old, next })).toBe(false);
+      tried++;
+    }
+    expect(tried).toBeGreaterThan(150);
+  },
+);
