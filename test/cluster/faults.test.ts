@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "@jest/globals";
 import type { Fault } from "../../scripts/src/lab/relay.js";
 import { beforeFullUpgrade, endState, fullUpgrade } from "../support/full-upgrade.js";
 import { waitFor } from "../support/lab.js";
-import { integer, object, text, useWidgets, type Widgets } from "../support/widgets.js";
+import { integer, object, ownersOf, text, useWidgets, type Widgets } from "../support/widgets.js";
 
 const { lab, fresh, scenario } = useWidgets(["--max-requests-inflight=40", "--max-mutating-requests-inflight=20"]);
 const isObjectWrite = (w: Widgets, { isWrite, url }) => isWrite && url.startsWith(`/apis/${w.group}`);
@@ -138,6 +138,58 @@ describe("side by side", () => {
       ["w0002", { count: 2 }],
     ]);
     expect([await w.served(), await w.fields()]).toEqual([["v1"], ["count"]]);
+  });
+
+  scenario("an old path written again just after its move is carried over", async (w) => {
+    await w.ship(w.crd());
+    await w.putMany(2, () => ({ size: 1 }));
+    let meddled = false;
+    const intercept = async (request) => {
+      if (meddled || !isObjectWrite(w, request) || !request.url.includes("w0001")) return;
+      meddled = true;
+      await w.patch("w0000", { spec: { size: 2 } });
+    };
+    const steps = [{ move: { from: "spec.size", to: "spec.count" } }];
+    await w.ship(w.crd({ spec: object({ count: integer }) }), { steps, intercept, flags: ["--concurrency=1"] });
+    expect([(await w.stored()).map(({ spec }) => spec), await w.fields()]).toEqual([
+      [{ count: 2 }, { count: 1 }],
+      ["count"],
+    ]);
+  });
+
+  scenario("a client that keeps writing through a dropped version neither holds it nor breaks apply", async (w) => {
+    await w.ship(w.crd({ versions: ["v1beta1"] }));
+    await w.put("a", { size: 0 }, { version: "v1beta1" });
+    let edits = 0;
+    const intercept = async ({ method }) => {
+      const labels = { edits: String(++edits) };
+      if (method === "GET") await w.patch("a", { metadata: { labels } }, { version: "v1beta1" }).catch(() => undefined);
+    };
+    expect((await w.ship(w.crd(), { intercept })).actions).toContain("stop-serving");
+    expect((await w.live()).spec.versions).toMatchObject([{ name: "v1" }]);
+    expect(ownersOf(await w.put("a", { size: 1 }, { force: false }), "f:metadata.f:labels")).toEqual(["editor"]);
+  });
+
+  scenario("--concurrency and --qps bound every request", async (w) => {
+    await w.ship(w.crd({ versions: ["v1beta1"] }));
+    await w.putMany(30, () => ({}), "v1beta1");
+    const arrivals: number[] = [];
+    let [open, most] = [0, 0];
+    const intercept = async ({ url }) => {
+      if (url.includes("/leases")) return;
+      most = Math.max(most, ++open);
+      await w.api.sleep(20);
+      open--;
+    };
+    await w.ship(w.crd(), { intercept, flags: ["--concurrency=2"] });
+    expect(most).toBe(2);
+    const started = Date.now();
+    await w.ship(w.crd({ versions: ["v2"] }), {
+      command: "plan",
+      flags: ["--qps=5"],
+      intercept: () => void arrivals.push(Date.now()),
+    });
+    expect(arrivals.at(-1) - started).toBeGreaterThanOrEqual(200 * (arrivals.length - 1));
   });
 
   scenario("a writer that edits throughout loses no edit", async (w) => {

@@ -104,14 +104,14 @@ scenario("a switch made long ago needs no wait, and a settle that can't fit leav
 scenario("a run that meets its deadline stops cleanly, and the next goes on from there", async (w) => {
   await w.install(w.crd({ versions: ["v1beta1"] }));
   await w.putMany(60, () => ({}), "v1beta1");
-  const next = w.crd({ versions: ["v1beta1", "v1"] });
-  await w.install(next);
+  await w.install(w.crd({ versions: ["v1beta1", "v1"] }));
+  const next = w.crd();
   let seen = 0;
   const started = Date.now();
   const slowFromTheTenth = async (request) =>
     void (isRewrite(w)(request) && ++seen > 10 && (await w.api.sleep(started + 32_000 - Date.now() + 3_000)));
   const first = await w.ship(next, { flags: ["--timeout=40s", "--concurrency=1"], intercept: slowFromTheTenth });
-  expect(first.findings).toMatchObject([{ code: "migration-unfinished" }]);
+  expect(first.found("migration-unfinished")).toHaveLength(1);
   expect((await w.live()).status.storedVersions).toEqual(["v1beta1", "v1"]);
   const second = await w.ship(next);
   expect(second.writes.filter(isRewrite(w))).toHaveLength(60 - seen);

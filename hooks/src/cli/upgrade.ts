@@ -54,7 +54,7 @@ export function withUpgradeFlags(command: Command): Command {
     .addOption(durationFlag("--settle <duration>", "how long after a storage switch the rewrite starts", "60s"))
     .option(
       "--concurrency <number>",
-      `at most this many writes at once (default: ${DEFAULT_CONCURRENCY})`,
+      `at most this many requests at once (default: ${DEFAULT_CONCURRENCY})`,
       wholeNumber,
     );
 }

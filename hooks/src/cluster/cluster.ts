@@ -35,6 +35,8 @@ export interface ClusterOptions {
   /** Once it fires, requests and sleeps throw its reason. */
   signal?: AbortSignal;
   qps?: number;
+  /** At most this many requests at once. */
+  concurrency?: number;
 }
 
 export interface WatchEvent<T> {
@@ -62,6 +64,8 @@ export class Cluster {
   private known = false;
   private clockOffsetMs = 0;
   private nextSlot = 0;
+  private active = 0;
+  private readonly queued: (() => void)[] = [];
   private lastOutage = 0;
 
   constructor(
@@ -78,6 +82,19 @@ export class Cluster {
 
   /** The body of a successful answer. Throws an ApiError or an UnreachableError once retrying is no use. */
   async text(request: Request): Promise<string> {
+    if (request.urgent) return this.withRetries(request);
+    if (this.active < (this.options.concurrency ?? Infinity)) this.active++;
+    else await new Promise<void>((resolve) => this.queued.push(resolve));
+    try {
+      return await this.withRetries(request);
+    } finally {
+      const next = this.queued.shift();
+      if (next) next();
+      else this.active--;
+    }
+  }
+
+  private async withRetries(request: Request): Promise<string> {
     const started = Date.now();
     for (let attempt = 0; ; attempt++) {
       let retryAfterSeconds: number | undefined;
@@ -132,11 +149,6 @@ export class Cluster {
   async sleep(ms: number): Promise<void> {
     const { signal } = this.options;
     await delay(ms, undefined, { signal }).catch(() => signal?.throwIfAborted());
-  }
-
-  /** Whether the run has been told to stop. */
-  get stopped(): boolean {
-    return this.options.signal?.aborted ?? false;
   }
 
   /** The time by the server's clock, to within a second. */

@@ -3,6 +3,7 @@ import type { Agent, OutgoingHttpHeaders } from "node:http";
 import type { RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { InputError } from "../model/input-error.js";
+import { messageOf } from "./errors.js";
 import { readContext, type ClusterEntry, type UserEntry } from "./kubeconfig-files.js";
 import { proxyFromEnvironment } from "./proxy.js";
 import type { Connection } from "./transport.js";
@@ -20,7 +21,12 @@ export function fromKubeconfig(files: string[], contextName: string | undefined)
     async credentials() {
       // Stated, so that no environment variable can turn verification off.
       const options: RequestOptions = { rejectUnauthorized: true };
-      await config.applyToHTTPSOptions(options);
+      await config.applyToHTTPSOptions(options).catch((error: unknown) => {
+        // The parser's own message quotes the answer, which may hold a token.
+        throw new Error(
+          `no credentials: ${error instanceof SyntaxError ? "the plugin's answer is not JSON" : messageOf(error)}`,
+        );
+      });
       // The library makes a new agent each time. Keep one, and its connections, while the certificate is the same.
       const certificate = (options.cert as Buffer | string | undefined)?.toString() ?? "";
       if (current?.certificate !== certificate) {

@@ -6,7 +6,7 @@ import { anyIndex, expand, overlaps, valueAt, type Path } from "../model/path.js
 import { fillDefaults } from "../schema/coerce.js";
 import { sameShape } from "../schema/shape.js";
 import { nodeAt } from "../schema/walk.js";
-import { COPIED_ANNOTATION, stamp } from "./copy-digests.js";
+import { COPIED_ANNOTATION, isStamped, stamp } from "./copy-digests.js";
 import { canPut, put } from "./edit.js";
 import { runSteps, type Change, type Run } from "./run-steps.js";
 import { movesIn, type Step } from "./steps.js";
@@ -17,6 +17,8 @@ export interface Migrator {
   target: Schema;
   /** The schema that objects are written under meanwhile. */
   bridge: Schema;
+  /** By UID: the digests of the objects whose moves this run has finished, and which so no longer hold any. */
+  finished?: Map<string | undefined, string>;
 }
 
 export interface Migrated extends Run {
@@ -24,7 +26,9 @@ export interface Migrated extends Run {
 }
 
 /** `result` is the object in the new shape alone. */
-export function migrate(stored: KubeObject, { steps, target, bridge }: Migrator): Migrated {
+export function migrate(object: KubeObject, { steps, target, bridge, finished }: Migrator): Migrated {
+  const remembered = isStamped(object) ? undefined : finished?.get(object.metadata.uid);
+  const stored = remembered === undefined ? object : withDigests(object, remembered);
   const applies = steps.some(
     (step) => step.kind === "default" || expand(stored, step.kind === "move" ? step.from : step.path).length > 0,
   );
@@ -72,8 +76,19 @@ export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: 
     change.kind === "move" && change.outcome === "overruled" ? [change.to] : [],
   );
   const digests = stamp(settled, { known: ends, stamped: bothShapes }, ahead);
-  const annotations = withEntries(stored.metadata.annotations, { [COPIED_ANNOTATION]: digests });
-  return { ...settled, metadata: { ...stored.metadata, annotations } };
+  return withDigests(settled, digests);
+}
+
+/** So that an old path written after its move, as by an operator that is still shutting down, is the later side. */
+export function rememberFinished(migrated: Migrated, migrator: Migrator): void {
+  const afresh = { ...migrated, result: withDigests(migrated.result, undefined) };
+  const digests = keeping(afresh, migrator, () => true).metadata.annotations?.[COPIED_ANNOTATION];
+  if (digests !== undefined) migrator.finished?.set(migrated.stored.metadata.uid, digests);
+}
+
+function withDigests(object: KubeObject, digests: string | undefined): KubeObject {
+  const annotations = withEntries(object.metadata.annotations, { [COPIED_ANNOTATION]: digests });
+  return { ...object, metadata: { ...object.metadata, annotations } };
 }
 
 function defaulted<T extends JsonObject>(object: T, schema: Schema): T {

@@ -34,6 +34,8 @@ export interface ObservedCrd {
   survey?: Survey;
   /** Why the objects could not be read. */
   unreadable?: string;
+  /** Whether the deadline came before they had all been read. */
+  outOfTime?: boolean;
 }
 
 /** A CRD that this release owns and no longer ships. */

@@ -50,7 +50,8 @@ export interface BackupScope {
   bytes?: number;
 }
 
-export type CrdAction = "create" | "apply" | "bridge" | "record" | "switch-conversion" | "switch-storage" | "finalize";
+export type CrdAction =
+  "create" | "apply" | "bridge" | "record" | "switch-conversion" | "switch-storage" | "stop-serving" | "finalize";
 
 export type Work =
   | { action: CrdAction; write: CrdWrite }

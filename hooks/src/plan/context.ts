@@ -15,6 +15,11 @@ export interface Part extends Omit<Plan, "later"> {
   backup?: Partial<Pick<BackupScope, "crds" | "searches" | "resources">>;
 }
 
+/** Among the spent keys once a CRD's objects have all been written in `post`. */
+export function hasHadPass(crd: string | undefined): string {
+  return `passed ${crd}`;
+}
+
 export function isSpent(spent: ReadonlySet<string>, action: Step["action"], subject: string): boolean {
   return spent.has(stepKey({ action, object: subject }));
 }

@@ -1,4 +1,5 @@
 import { backwards } from "../migration/backwards.js";
+import type { Migrator } from "../migration/migrate.js";
 import { stepsOf, type Step } from "../migration/steps.js";
 import type { Course, View } from "../model/course.js";
 import {
@@ -28,11 +29,12 @@ export interface Situation {
   others: Shipper[];
   /** The spec from before this upgrade, where another writer has replaced crdlift's since. */
   earlier?: CrdSpec;
+  finished?: Migrator["finished"];
 }
 
 type Outline = Omit<Course, "bridge" | "rescues" | "tightens" | "view">;
 
-export function courseOf({ release, self, rollback, shipped, live, others, earlier }: Situation): Course {
+export function courseOf({ release, self, rollback, shipped, live, others, earlier, finished }: Situation): Course {
   const name = live.metadata.name;
   const record = usableRecord(live.metadata);
   const shipper = shipperOf(shipped.crd, self);
@@ -48,7 +50,7 @@ export function courseOf({ release, self, rollback, shipped, live, others, earli
   const bridge = bridgeFor(outline, steps, rescues ? earlier : undefined);
   const tighter = standing.kind === "ahead" && tightens(live.spec, storedVersions(live), shipped.crd.spec);
   const course = { ...outline, bridge, rescues, tightens: tighter };
-  return { ...course, view: viewOf(course, steps) };
+  return { ...course, view: viewOf(course, steps, finished) };
 }
 
 export function shipperOf(crd: Crd, { namespace, release, scope, chart, appVersion, helm }: Self): Shipper {
@@ -127,7 +129,7 @@ function tightens(old: CrdSpec, stored: readonly string[], next: CrdSpec): boole
     });
 }
 
-function viewOf(course: Omit<Course, "view">, steps: Step[]): View | undefined {
+function viewOf(course: Omit<Course, "view">, steps: Step[], finished: Migrator["finished"]): View | undefined {
   const { live, record, standing, resumed, bridge } = course;
   const next = course.shipped.crd.spec;
   const version = readableVersion(live.spec);
@@ -137,7 +139,7 @@ function viewOf(course: Omit<Course, "view">, steps: Step[]): View | undefined {
   const target = counterpart && schemaOf(counterpart);
   const writtenUnder = schemaOf(versionNamed(bridge, version.name) ?? version);
   const migrates = steps.length > 0 && !(resumed && record?.stage === "final") && counterpart?.storage === true;
-  const migrator = target && migrates ? { steps, target, bridge: writtenUnder } : undefined;
+  const migrator = target && migrates ? { steps, target, bridge: writtenUnder, finished } : undefined;
   const losesVersion =
     droppedVersions(course).length > 0 || live.spec.versions.some((v) => !versionNamed(next, v.name));
   const bodies = migrator !== undefined || (course.tightens && target !== undefined);

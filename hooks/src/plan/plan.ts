@@ -19,6 +19,7 @@ import { conversionChanged } from "./rules/conversion-changed.js";
 import { crdTerminating } from "./rules/crd-terminating.js";
 import { crdTooLarge } from "./rules/crd-too-large.js";
 import { defaultChanged } from "./rules/default-changed.js";
+import { migrationUnfinished } from "./rules/migration-unfinished.js";
 import { migrationsUnused } from "./rules/migration-unused.js";
 import { nameConflicts } from "./rules/name-conflict.js";
 import { notAhead } from "./rules/not-ahead.js";
@@ -80,6 +81,7 @@ function planCreate(shipped: ShippedCrd, release: Release, { observed }: PlanCon
 }
 
 function planCrd(crd: ObservedCrd, context: PlanContext): Part {
+  if (crd.outOfTime) return { steps: [], findings: migrationUnfinished(crd, context) };
   const part = crd.course.standing.kind === "ahead" ? upgradeCrd(crd, context) : onlyAdd(crd, context);
   const findings = [...RULES.flatMap((rule) => rule(crd.course)), ...(crd.survey?.findings ?? []), ...part.findings];
   return { ...part, findings };

@@ -79,7 +79,7 @@ export class Passage {
 
 /** A copy that shares only its metadata, which is often most of an object. */
 function withOwnContent(object: KubeObject): KubeObject {
-  return { ...clone({ ...object, metadata: null }), metadata: object.metadata } as KubeObject;
+  return { ...clone({ ...object, metadata: null }), metadata: object.metadata };
 }
 
 function isSent(object: KubeObject, path: Path, schema: Schema): boolean {

@@ -3,8 +3,8 @@ import { counted } from "../model/finding.js";
 import type { ObservedCrd } from "../model/observed.js";
 import type { CrdAction, ObjectPass, Stage, Step } from "../model/step.js";
 import { sameConversion, withStorage } from "./bridge.js";
-import { isSpent, type PlanContext } from "./context.js";
-import { needsRewrite, storedVersions } from "./course.js";
+import { hasHadPass, isSpent, type PlanContext } from "./context.js";
+import { droppedVersions, needsRewrite, storedVersions } from "./course.js";
 import { advance, storageSwitch } from "./crd-write.js";
 import { describePass } from "./describe.js";
 import { convertedBridge } from "./final.js";
@@ -66,7 +66,7 @@ export function objectSteps(crd: ObservedCrd, pass: ObjectPass, context: PlanCon
   if (!canRead || isSpent(spent, "rewrite", name) || isSpent(spent, "migrate", name)) return [];
   const common = { stage: "objects", crd: name } as const;
   const description = describePass(pass, crd.survey);
-  if (!pass.rewrite) return [{ ...common, action: "migrate", description, pass }];
+  if (!pass.rewrite) return [...unserveSteps(crd, pass, context), { ...common, action: "migrate", description, pass }];
 
   const version = storageVersion(course.shipped.crd.spec).name;
   const switched = withStorage(convertedBridge(course), version);
@@ -87,6 +87,26 @@ export function objectSteps(crd: ObservedCrd, pass: ObjectPass, context: PlanCon
     ...steps,
     { ...common, action: "rewrite", description, pass },
     { ...common, action: "trim-stored-versions", description: trimmed, live },
+  ];
+}
+
+/** A client that writes through a dropped version puts it back in managedFields as fast as a pass takes it out. */
+function unserveSteps(crd: ObservedCrd, { revision, versions = [] }: ObjectPass, context: PlanContext): Step[] {
+  const { name, bridge } = crd.course;
+  const going = droppedVersions(crd.course).filter((version) => !versions.includes(version));
+  if (revision || going.length === 0 || !context.spent.has(hasHadPass(name))) return [];
+  const unserved = bridge.versions.map((version) =>
+    going.includes(version.name) ? { ...version, served: false } : version,
+  );
+  return [
+    crdStep(
+      crd,
+      "switch",
+      "stop-serving",
+      { ...bridge, versions: unserved },
+      `stop serving ${going.join(", ")}`,
+      context,
+    ),
   ];
 }
 

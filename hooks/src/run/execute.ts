@@ -2,6 +2,7 @@ import { isApiError } from "../cluster/errors.js";
 import type { Self } from "../model/deployer.js";
 import type { ReportedStep } from "../model/report.js";
 import { reported, stepKey, type CrdAction, type Step, type StepOf } from "../model/step.js";
+import { hasHadPass } from "../plan/context.js";
 import { cleanupForbidden } from "../plan/prune.js";
 import { LEAST_SETTLE_MS } from "../plan/storage-steps.js";
 import { Halt, type RunContext } from "./context.js";
@@ -157,6 +158,7 @@ export class Executor {
     // Under the schema from before the bridge, even an empty patch can destroy a field.
     await this.context.cluster.sleep(Math.max(0, this.lastSpecChange + LEAST_SETTLE_MS - Date.now()));
     const { isComplete, failures } = await passObjects(this.context, pass, this.backup);
+    if (isComplete && action !== "copy") this.spent.add(hasHadPass(crd));
     if (isComplete) return;
     if (action === "copy") {
       const message = "not every object has its copy, so the new operator would miss fields";

@@ -7,7 +7,7 @@ import { findingFor } from "../report/failure.js";
 import { Halt } from "./context.js";
 
 /** These say how things stand, so only the latest plan's count. The rest say what a run met on its way. */
-const OF_THE_MOMENT = ["field-in-use", "version-in-use", "crd-in-use", "migration-unfinished", "version-unserved"];
+const OF_THE_MOMENT = ["field-in-use", "version-in-use", "crd-in-use", "migration-unfinished"];
 
 /** The findings of all the plans of one run, each once. */
 export class Ledger {

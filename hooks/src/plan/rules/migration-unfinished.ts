@@ -21,7 +21,7 @@ export function migrationUnfinished({ course }: ObservedCrd, { settings: { me } 
       code: "migration-unfinished",
       severity: "warning",
       crd: course.name,
-      message: `not every object has been written, so ${state}`,
+      message: `not every object has been dealt with, so ${state}`,
       remedy:
         "The next upgrade goes on from here. To finish now, with the chart as CHART:\n" +
         `crdlift upgrade --phase post --crds CHART ${flags.join(" ")} --timeout 2h`,

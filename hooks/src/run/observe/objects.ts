@@ -28,7 +28,7 @@ export async function* objectsOf(
 }
 
 export async function surveyObjects(
-  { cluster, progress }: RunContext,
+  { cluster, progress, deadline }: RunContext,
   course: Course,
   view: View & { needs: "metadata" | "bodies" },
   isReplaced: IsReplaced,
@@ -39,6 +39,7 @@ export async function surveyObjects(
   try {
     for await (const { items, remaining } of objectsOf(cluster, course.live, view.version, view.needs)) {
       for (const object of items) surveyor.add(object);
+      if (remaining !== 0 && Date.now() > deadline) return { outOfTime: true };
       done += items.length;
       const rate = (1_000 * done) / (Date.now() - started + 1);
       progress.count({ label: `checking ${course.name}`, done, total: remaining && done + remaining, rate });

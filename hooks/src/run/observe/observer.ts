@@ -1,4 +1,4 @@
-import { ignoring } from "../../cluster/errors.js";
+import { ignoring, StoppedError } from "../../cluster/errors.js";
 import type { Course } from "../../model/course.js";
 import { usesWebhook } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
@@ -28,6 +28,7 @@ const CANNOT_LIST: Finding = {
 /** Looks at the cluster, as often as a run needs. It reads objects again only when they may have changed. */
 export class Observer {
   private readonly surveys = new Map<string, Omit<ObservedCrd, "course">>();
+  private readonly finished = new Map<string | undefined, string>();
   private revisions?: { mentions: string; found: HelmRevision[] | undefined };
 
   constructor(
@@ -81,7 +82,16 @@ export class Observer {
     const needsRescue = record?.stage !== "final" && wasOverwritten(shipped.crd, live, record);
     const earlier = needsRescue ? await crdBefore(context, live).catch(ignoring(403)) : undefined;
     const { rollback } = context.settings;
-    return courseOf({ release, self: lookup.owners.self, rollback, shipped, live, others, earlier });
+    return courseOf({
+      release,
+      self: lookup.owners.self,
+      rollback,
+      shipped,
+      live,
+      others,
+      earlier,
+      finished: this.finished,
+    });
   }
 
   private needsRevisions(course: Course): boolean {
@@ -109,6 +119,10 @@ export class Observer {
     const result =
       this.surveys.get(key) ?? (await surveyObjects(this.context, course, { ...view, needs }, isReplaced()));
     if (result.survey) this.surveys.set(key, result);
+    // Once the bridge is in place, what is left can wait for the next run. Before that, nothing has been checked.
+    if (result.outOfTime && (!course.resumed || this.context.settings.phase === "pre")) {
+      throw new StoppedError(`the time-out came while checking the objects of ${course.name}`);
+    }
     return result;
   }
 }

@@ -2,7 +2,7 @@ import { FIELD_MANAGER, type Cluster } from "../../cluster/cluster.js";
 import { isApiError } from "../../cluster/errors.js";
 import { pathOf, resourceOf } from "../../cluster/paths.js";
 import * as managed from "../../migration/managed-fields.js";
-import { canKeep } from "../../migration/migrate.js";
+import { canKeep, rememberFinished, type Migrated } from "../../migration/migrate.js";
 import { claimsFor, type Claim } from "../../migration/ownership.js";
 import type { View } from "../../model/course.js";
 import { versionNamed } from "../../model/crd.js";
@@ -20,6 +20,7 @@ interface Edit {
   lost: Claim[];
   /** Whether the object needs another edit after this one. */
   isPartial?: boolean;
+  finishes?: Migrated;
 }
 
 const ATTEMPTS = 12;
@@ -69,7 +70,7 @@ export class ObjectWriter {
 
   /** Returns the object if it needs writing again. */
   private async writeOnce(path: string, stored: KubeObject, mustStore: boolean): Promise<KubeObject | undefined> {
-    const { after, claims, lost, isPartial } = this.edit(stored);
+    const { after, claims, lost, isPartial, finishes } = this.edit(stored);
     if (after === stored && !this.needsTidying(stored)) {
       // An empty patch stores the object again, and changes nothing else. Unlike an apply, it can't re-create one.
       const query = { fieldManager: FIELD_MANAGER };
@@ -89,6 +90,7 @@ export class ObjectWriter {
       owed,
     );
     current = await this.patch(path, current, tidied, mustStore && current === stored);
+    if (finishes && this.view.migrator) rememberFinished(finishes, this.view.migrator);
     // Whoever changes a field comes to own it, so giving it back takes a write of its own.
     if (this.needsTidying(current))
       current = await this.patch(path, current, this.tidied(current, managed.pendingClaims(current)));
@@ -122,7 +124,12 @@ export class ObjectWriter {
     if (equal(after, stored)) return untouched;
     const moves = changes.filter((change) => change.kind === "move" && (!change.original || goes(change, now)));
     const entries = (stored.metadata.managedFields ?? []).filter((entry) => !managed.isOurUpdate(entry));
-    return { after, ...claimsFor(stored, after, moves, migrator.bridge, entries), isPartial };
+    return {
+      after,
+      ...claimsFor(stored, after, moves, migrator.bridge, entries),
+      isPartial,
+      finishes: now === "finish" ? passage.migrated : undefined,
+    };
   }
 
   private needsTidying(object: KubeObject): boolean {
