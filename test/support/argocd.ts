@@ -58,7 +58,7 @@ export class Application {
 
   async synced() {
     const { operationState } = await this.finished();
-    if (operationState.phase !== "Succeeded") throw new Error(`the sync failed: ${JSON.stringify(operationState)}`);
+    if (operationState.phase !== "Succeeded") throw new Error(`the sync failed: ${describe({ operationState })}`);
     return this.until(
       "Synced and Healthy",
       ({ sync, health }) => sync.status === "Synced" && health.status === "Healthy",
@@ -74,7 +74,10 @@ export class Application {
 
   /** Syncs again, as the button does. */
   async sync() {
-    await this.kubectl("patch", "--type=merge", `--patch={"operation":{"sync":{"revision":"${this.revision}"}}}`);
+    const sync = { revision: this.revision, prune: true, syncOptions: this.options.syncOptions };
+    // The controller would merge the last operation's results into the new one's.
+    const patch = { operation: { sync }, status: { operationState: null } };
+    await this.kubectl("patch", "--type=merge", `--patch=${JSON.stringify(patch)}`);
     return this.synced();
   }
 
@@ -85,19 +88,22 @@ export class Application {
 
   async until(what: string, holds: (status: Status, operation: unknown) => unknown): Promise<Status> {
     let last: Status;
+    let polls = 0;
     const check = async () => {
+      // Argo CD can miss the first object of a new kind, until its own refresh three minutes later.
+      if (++polls % 8 === 0) await this.refresh();
       const { status, operation } = await this.lab.get("applications.argoproj.io", this.name, "-n", "argocd");
       last = status;
       return status && holds(status, operation) && status;
     };
     return waitFor(`${this.name}: ${what}`, check, { intervalMs: 1_000, timeoutMs: 270_000 }).catch((error: Error) => {
-      throw new Error(`${error.message}; its status is ${JSON.stringify({ ...last, history: undefined })}`);
+      throw new Error(`${error.message}; its status is ${describe(last ?? {})}`);
     });
   }
 
   /** What a Git host's webhook would cause. */
   private async refresh(): Promise<void> {
-    await this.kubectl("annotate", "--overwrite", "argocd.argoproj.io/refresh=hard");
+    await this.kubectl("annotate", "--overwrite", "argocd.argoproj.io/refresh=normal");
   }
 
   private kubectl(verb: string, ...args: string[]) {
@@ -141,3 +147,9 @@ export class Application {
 
 /** An Application's `status`, as parsed. */
 type Status = Awaited<ReturnType<Lab["get"]>>;
+
+function describe({ sync, health, conditions, resources, operationState: state }: Status): string {
+  const unfinished = state?.syncResult?.resources?.filter(({ hookPhase }: Status) => hookPhase !== "Succeeded");
+  const operation = { phase: state?.phase, message: state?.message, unfinished };
+  return JSON.stringify({ sync: sync?.status, health: health?.status, conditions, operation, resources });
+}
