@@ -42,6 +42,7 @@ export function advance(course: Course, spec: CrdSpec, stage: CrdRecord["stage"]
     const dropped = stage === "bridge" ? [] : (record?.[kind] ?? []).map((key) => [key, undefined] as const);
     return withEntries(live.metadata[kind], { ...Object.fromEntries(dropped), ...shipped.crd.metadata[kind] });
   };
+  const finishedSwitch = course.resumed && !needsRewrite(course) ? record?.storage : undefined;
   const isShared = others.some((other) => other.content === shipper.content && equal(other, record?.source));
   return writeOf(course, spec, updated("labels"), updated("annotations"), {
     ...record,
@@ -55,7 +56,8 @@ export function advance(course: Course, spec: CrdSpec, stage: CrdRecord["stage"]
     input: stage === "final" ? inputOf(shipped) : undefined,
     migrations: others.length > 0 ? withMigrations(record, migrations) : migrations,
     reversedFor: undefined,
-    storage: stage === "bridge" ? storageSwitch(course, spec, now) : undefined,
+    // A finished rewrite leaves the record with the final CRD, and needs no write of its own.
+    storage: stage === "bridge" ? (storageSwitch(course, spec, now) ?? finishedSwitch) : undefined,
   });
 }
 

@@ -119,7 +119,10 @@ function withBackup(steps: Step[], parts: Part[], { observed, spent }: PlanConte
   const subjects = [...scope.crds, ...scope.resources.map(({ live }) => live)].map(({ metadata }) => metadata.uid);
   const fingerprint = digest([subjects, atRisk.map((risk) => risk?.fingerprint)]);
   if (isSpent(spent, "backup", fingerprint)) return steps;
-  const count = atRisk.reduce((sum, risk) => sum + (risk?.count ?? 0), scope.resources.length);
+  const unsearched = scope.resources.filter(
+    ({ reference }) => !searches.some(({ course }) => course.name === crdNameOf(reference)),
+  );
+  const count = atRisk.reduce((sum, risk) => sum + (risk?.count ?? 0), unsearched.length);
   const description = `back up ${counted(scope.crds.length, "CRD")} and ${takesAll ? "their objects" : counted(count, "object")}`;
   const backup: Step = { stage: first.stage, action: "backup", scope, fingerprint, description };
   return steps.toSpliced(

@@ -48,5 +48,7 @@ function detailLines(group: Finding[]): string[] {
 }
 
 function detail({ object, path, message }: Finding, width: number): string {
-  return plain(`${object ? `${object.padEnd(width)}  ` : ""}${path ? `${path}: ` : ""}${message}`);
+  // A message that lists its objects needs no heading.
+  const heading = object && !(object.includes("/") && message.includes(object)) ? `${object.padEnd(width)}  ` : "";
+  return plain(`${heading}${path ? `${path}: ` : ""}${message}`);
 }

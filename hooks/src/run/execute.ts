@@ -1,5 +1,6 @@
 import { isApiError } from "../cluster/errors.js";
 import type { Self } from "../model/deployer.js";
+import { counted } from "../model/finding.js";
 import type { ReportedStep } from "../model/report.js";
 import { reported, stepKey, type CrdAction, type Step, type StepOf } from "../model/step.js";
 import { hasHadPass } from "../plan/context.js";
@@ -103,8 +104,10 @@ export class Executor {
     this.disturbed ||= step.action !== "backup" || step.scope.searches.length > 0;
     switch (step.action) {
       case "backup": {
-        const id = await this.backup.take(step.scope);
-        return id !== undefined && { backup: id, description: `${step.description}, as ${id}` };
+        const index = await this.backup.take(step.scope);
+        if (index === undefined) return false;
+        const contents = `${counted(index.crds.length, "CRD")} and ${counted(index.objects, "object")}`;
+        return { backup: index.id, description: `back up ${contents}, as ${index.id}` };
       }
       case "wait-webhook":
         return waitForWebhook(context, step);

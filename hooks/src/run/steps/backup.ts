@@ -24,11 +24,11 @@ export class UpgradeBackup {
     private readonly release: Release,
   ) {}
 
-  /** The backup's ID, if anything had to be added to it. */
-  async take(scope: BackupScope): Promise<string | undefined> {
+  /** The backup, if anything had to be added to it. */
+  async take(scope: BackupScope): Promise<BackupIndex | undefined> {
     const index = (this.index ??= (await this.earlier(scope)) ?? newBackup(this.context, "upgrade", this.key()));
     const entries = this.entries(scope, index, (object, risks) => this.hold(object, risks));
-    return (await addToBackup(this.context, index, entries)) ? index.id : undefined;
+    return (await addToBackup(this.context, index, entries)) ? index : undefined;
   }
 
   /** Compresses everything, and writes nothing. */
@@ -102,6 +102,7 @@ export class UpgradeBackup {
       if (view === undefined) continue;
       for await (const { items } of objectsOf(this.context.cluster, live, view.version, "bodies")) {
         for (const object of items) {
+          if (resources.some(({ live }) => live.metadata.uid === object.metadata.uid)) continue;
           const risks = riskDigests(new Passage(object, course, view)) ?? (all ? [] : undefined);
           yield* entryFor(live.spec.names.plural, object, risks);
         }
