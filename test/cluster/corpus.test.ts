@@ -106,7 +106,11 @@ describeWithCorpus("real CRD histories", () => {
     return kept.map(({ code, crd, path }) => `${to} ${code} ${crd.split(".")[0]} ${path ?? ""}`.trim());
   }
 
-  const KEPT = { "gpu-operator": [], "gateway-api": [], "prometheus-operator": [] };
+  const KEPT = {
+    "gpu-operator": [],
+    "gateway-api": ["v1.6.1 field-in-use gateways spec.listeners[*].tls.frontendValidation"],
+    "prometheus-operator": [],
+  };
   for (const [project, expected] of Object.entries(KEPT)) {
     test.concurrent(
       `${project} goes from each tag to the next, losing no value and keeping only what is in use`,
@@ -132,7 +136,7 @@ describeWithCorpus("real CRD histories", () => {
     const apply = (name: string, spec: object) =>
       w.api.apply(
         policy("v1alpha2", name),
-        { apiVersion: `${GATEWAY}/v1alpha2`, kind: "BackendTLSPolicy", spec },
+        { apiVersion: `${GATEWAY}/v1alpha2`, kind: "BackendTLSPolicy", metadata: { name }, spec },
         { fieldManager: "user" },
       );
     const targetRef = { group: "", kind: "Service", name: "shop" };
@@ -171,6 +175,7 @@ describeWithCorpus("real CRD histories", () => {
     await w.api.apply(gatewayClass, {
       apiVersion: `${GATEWAY}/v1`,
       kind: "GatewayClass",
+      metadata: { name: "edge" },
       spec: { controllerName: "example.com/edge" },
     });
     await w.api.mergePatch(
