@@ -51,7 +51,7 @@ describe.each(HELMS)("on %s", (helm) => {
   });
 
   test("one plain upgrade brings a new CRD, a resource of it, a new field and a new storage version", async () => {
-    await release.helm(["install", release.name, earlierChart, "--create-namespace", "--wait"]);
+    await release.install(earlierChart, "--wait");
     await lab.apply(mine);
     const before = await uids();
 

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "@jest/globals";
 import { parseAllDocuments } from "yaml";
 import { runHelm, type HelmVersion } from "../../scripts/src/lab/helm.js";
@@ -27,8 +29,14 @@ export class HelmRelease {
     return runHelm(this.version, this.lab, [...args, "--namespace", this.namespace], { allowFailure });
   }
 
-  install(chart: string, ...flags: string[]): Promise<RunResult> {
-    return this.helm(["install", this.name, chart, "--create-namespace", "--set=crdlift.settle=1s", ...flags]);
+  async install(chart: string, ...flags: string[]): Promise<RunResult> {
+    const args = ["install", this.name, chart, "--create-namespace", "--set=crdlift.settle=1s", ...flags];
+    return this.helm(args).catch(async (error: Error) => {
+      // Helm 4 can look a kind up before the CRD that it has just written from crds/ is served.
+      if (!existsSync(join(chart, "crds")) || !error.message.includes("ensure CRDs are installed first")) throw error;
+      await sleep(3_000);
+      return this.helm(args);
+    });
   }
 
   upgrade(chart: string, ...flags: string[]): Promise<RunResult> {
