@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { parseJson, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
+import { clockOffset } from "./clock.js";
 import {
   ApiError,
   ignoring,
@@ -100,7 +101,9 @@ export class Cluster {
       let retryAfterSeconds: number | undefined;
       if (!request.urgent) await this.takeTurn();
       try {
+        const sent = Date.now();
         const response = await this.open(request);
+        this.clockOffsetMs = clockOffset(response.headers.date, sent, Date.now());
         retryAfterSeconds = Number(response.headers["retry-after"]) || undefined;
         return await this.bodyOrError(response, request.mostBytes);
       } catch (error) {
@@ -199,8 +202,7 @@ export class Cluster {
 
   private async bodyOrError(response: IncomingMessage, mostBytes?: number): Promise<string> {
     const code = response.statusCode ?? 0;
-    const offset = Date.parse(response.headers.date ?? "") + 500 - Date.now();
-    this.clockOffsetMs = Math.abs(offset) > 2_000 ? offset : 0;
+
     const body = await readBody(response, mostBytes);
     if (code < 500 && code !== 401) this.known = true;
     if (code >= 200 && code < 300) return body;

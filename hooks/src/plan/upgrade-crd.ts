@@ -52,10 +52,13 @@ function direct({ course }: ObservedCrd, final: CrdSpec, { observed }: PlanConte
     return { steps: [], findings: [] };
   }
   const change = describeChange(course.live.spec, final);
-  const [action, description] = change ? (["apply", change] as const) : (["record", "record this release"] as const);
+
   // Between the phases, the old operator may still be running.
-  const stage = course.resumed && record?.stage === "bridge" ? "finish" : "prepare";
-  return { steps: [{ stage, action, crd: course.name, description, write }], findings: [] };
+  const step: Step =
+    course.resumed && record?.stage === "bridge"
+      ? { stage: "finish", action: "finalize", description: describeFinal(change), write }
+      : { stage: "prepare", action: change ? "apply" : "record", description: change ?? "record this release", write };
+  return { steps: [{ ...step, crd: course.name }], findings: [] };
 }
 
 function bridged(
@@ -84,13 +87,17 @@ function bridged(
   const last = advance(course, final, final === course.shipped.crd.spec ? "final" : "kept", now);
   if (!differs(last, opening.length > 0 ? first : course)) return { steps, findings: [] };
   const before = withStorage(convertedBridge(course), storageVersion(final).name);
-  const description = `final: ${describeChange(before, final) ?? "record that the upgrade is complete"}`;
+  const description = describeFinal(describeChange(before, final));
   steps.push({ stage: "finish", action: "finalize", crd: name, description, write: last });
   if (final.versions.length < before.versions.length) {
     const work = { action: "verify", before, after: final } as const;
     steps.push({ ...work, stage: "finish", crd: name, description: "check that every object can be read" });
   }
   return { steps, findings: versionsUnserved(course, final) };
+}
+
+function describeFinal(change: string | undefined): string {
+  return change ? `final: ${change}` : "record that the upgrade is complete";
 }
 
 /** Rule 6. A storage rewrite that changes no content needs none. */

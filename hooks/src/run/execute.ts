@@ -31,7 +31,8 @@ export class Executor {
   /** Whether objects may have changed, or much time passed, since this was last reset. */
   disturbed = false;
   private readonly turns = new Map<string, number>();
-  private readonly switchedAt = new Map<string | undefined, number>();
+  /** The record has when a switch was sent. This counts from when it was answered. */
+  private readonly settledAt = new Map<string | undefined, number>();
   private lastSpecChange = 0;
   private readonly written = new WeakSet<Step>();
   /** The CRDs whose objects this run has stopped writing. */
@@ -63,7 +64,7 @@ export class Executor {
   }
 
   private async writeCrd(step: StepOf<CrdAction>): Promise<void> {
-    const { cluster } = this.context;
+    const { cluster, settings } = this.context;
     const { action, write } = step;
     if (this.count(step) > CRD_TURNS) throw keepsChanging(write.name);
     const { storage } = write.record;
@@ -71,7 +72,7 @@ export class Executor {
     const since = action === "switch-storage" &&
       storage && { ...storage, since: new Date(cluster.now()).toISOString() };
     await writeCrd(cluster, since ? { ...write, record: { ...write.record, storage: since } } : write);
-    if (since) this.switchedAt.set(write.name, Date.now());
+    if (since) this.settledAt.set(write.name, Date.now() + Math.max(settings.settleMs, LEAST_SETTLE_MS));
     if (changesSpec(write)) this.lastSpecChange = Date.now();
     this.written.add(step);
   }
@@ -143,9 +144,8 @@ export class Executor {
   }
 
   private async settle({ crd, until }: StepOf<"settle">): Promise<false | void> {
-    const { cluster, settings, deadline, progress } = this.context;
-    const ownSwitch = (this.switchedAt.get(crd) ?? -Infinity) + Math.max(settings.settleMs, LEAST_SETTLE_MS);
-    const end = Math.max(until - cluster.now() + Date.now(), ownSwitch);
+    const { cluster, deadline, progress } = this.context;
+    const end = Math.max(until - cluster.now() + Date.now(), this.settledAt.get(crd) ?? 0);
     if (end > deadline) return this.giveUp(crd);
     const wait = end - Date.now();
     if (wait < 50) return cluster.sleep(Math.max(0, wait)).then(() => false);
@@ -159,7 +159,8 @@ export class Executor {
     pass,
   }: StepOf<"copy" | "migrate" | "rewrite">): Promise<Partial<ReportedStep> | false | void> {
     // Under the schema from before the bridge, even an empty patch can destroy a field.
-    await this.context.cluster.sleep(Math.max(0, this.lastSpecChange + LEAST_SETTLE_MS - Date.now()));
+    const start = Math.max(this.lastSpecChange + LEAST_SETTLE_MS, this.settledAt.get(crd) ?? 0);
+    await this.context.cluster.sleep(Math.max(0, start - Date.now()));
     const { isComplete, failures } = await passObjects(this.context, pass, this.backup);
     if (isComplete && action !== "copy") this.spent.add(hasHadPass(crd));
     if (isComplete) return;
