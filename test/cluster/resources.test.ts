@@ -1,5 +1,5 @@
 import { expect } from "@jest/globals";
-import { integer, object, text, useWidgets, type Widgets } from "../support/widgets.js";
+import { integer, listOf, object, text, useWidgets, type Widgets } from "../support/widgets.js";
 
 const { scenario } = useWidgets();
 const both = object({ size: integer, colour: text });
@@ -35,6 +35,34 @@ scenario(
     expect((await w.get("a")).spec).toEqual({ size: 2 });
   },
 );
+
+scenario("a template may render a null, and may empty an object, a map or a keyed list", async (w) => {
+  const keyed = { "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"] };
+  const spec = object({
+    settings: both,
+    labels: { type: "object", additionalProperties: text },
+    ports: listOf(object({ name: text }, { required: ["name"] }), keyed),
+    maybe: { type: "string", nullable: true },
+  });
+  const ship = async (content: object) => {
+    const resources = [w.manifest("a", content)];
+    await w.ship(w.crd({ spec }), { resources });
+    expect((await w.ship(w.crd({ spec }), { resources })).writes).toEqual([]);
+    return (await w.get("a")).spec;
+  };
+  const full = { settings: { size: 1 }, labels: { a: "b" }, ports: [{ name: "web" }] };
+  expect(await ship({ ...full, settings: { size: 1, colour: null }, maybe: null })).toEqual({ ...full, maybe: null });
+  const { ports = [], ...rest } = await ship({ settings: {}, labels: {}, ports: [] });
+  expect([ports, rest]).toEqual([[], { settings: {}, labels: {} }]);
+  expect(await ship({})).toEqual({});
+});
+
+scenario("a rejected Secret is not quoted", async (w) => {
+  const resources = [{ apiVersion: "v1", kind: "Secret", metadata: { name: "a" }, stringData: { password: 20260301 } }];
+  const { findings, stderr } = await w.ship(w.crd(), { resources, exits: null });
+  expect(findings).toMatchObject([{ code: "resource-rejected" }]);
+  expect(JSON.stringify([findings, stderr])).not.toContain("20260301");
+});
 
 scenario("an invalid manifest, an unknown field and an unknown kind are refused in pre", async (w) => {
   const resources = [

@@ -1,14 +1,11 @@
 import { Option, type Command } from "commander";
-import { loadRelease, readSources, type Sources } from "../load/release.js";
-import { checkFit } from "../migration/fit.js";
-import type { Crd } from "../model/crd.js";
+import { loadRelease, readSources } from "../load/release.js";
 import { InputError } from "../model/input-error.js";
-import type { Release } from "../model/release.js";
 import type { Report } from "../model/report.js";
+import { prepareRelease } from "../plan/prepare.js";
 import { CrdReader } from "../run/observe/crds.js";
 import { Owners } from "../run/observe/owners.js";
 import { Upgrade } from "../run/upgrade.js";
-import { normaliseSpec } from "../schema/normalise.js";
 import { defineCommand, runCommand } from "./command.js";
 import { allowance, durationFlag, repeated, wholeNumber, withReleaseFlags, workload } from "./flags.js";
 import { DEFAULT_CONCURRENCY, withRunContext, type RunOptions } from "./run-context.js";
@@ -76,25 +73,11 @@ export async function withUpgrade(
       const reader = new CrdReader(cluster);
       await reader.refresh();
       const [known, owners] = await Promise.all([reader.madeFrom(sources.crdDigests), Owners.of(cluster, settings.me)]);
-      return work(new Upgrade(context, { cluster, crds: reader, owners }, load(sources, known)));
+      return work(new Upgrade(context, { cluster, crds: reader, owners }, prepareRelease(loadRelease(sources, known))));
     });
   } catch (error) {
     // Bad input is the first thing to hear of, cluster or no cluster.
-    if (!(error instanceof InputError)) load(sources, new Map());
+    if (!(error instanceof InputError)) prepareRelease(loadRelease(sources));
     throw error;
   }
-}
-
-function load(sources: Sources, known: ReadonlyMap<string, Crd>): Release {
-  const release = loadRelease(sources, known);
-  const crds = release.crds.map((shipped) => ({
-    ...shipped,
-    crd: { ...shipped.crd, spec: normaliseSpec(shipped.crd.spec) },
-  }));
-  for (const { crd } of crds)
-    checkFit(
-      release.migrations.filter((migration) => migration.crd === crd.metadata.name),
-      crd,
-    );
-  return { ...release, crds };
 }

@@ -1,6 +1,6 @@
 import { ARGO_TRACKING, CARRIED_BY, HELM_NAME, HELM_NAMESPACE, toolOf, type Self } from "../model/deployer.js";
 import { digest, equal, isObject, own } from "../model/json.js";
-import { objectName, splitApiVersion, type Condition, type KubeObject } from "../model/kube.js";
+import { objectName, splitApiVersion, type Condition, type KubeObject, type Metadata } from "../model/kube.js";
 import type { CarriedReference, DepartedResource, HelmRevision, ObjectReference } from "../model/observed.js";
 import { withEntries } from "../model/patch.js";
 import { valueAt } from "../model/path.js";
@@ -35,16 +35,26 @@ export function managerFor({ helm }: Self): string {
   return helm ? "helm" : "crdlift";
 }
 
+/** Helm takes an existing object into a release only if it has these. */
+export function withHelmMarks(metadata: Metadata, { release, namespace }: Identity): Metadata {
+  const labels = withEntries(metadata.labels, { "app.kubernetes.io/managed-by": "Helm" });
+  return {
+    ...metadata,
+    labels,
+    annotations: withEntries(metadata.annotations, { [HELM_NAME]: release, [HELM_NAMESPACE]: namespace }),
+  };
+}
+
 /** The manifest as it is applied. Helm's marks let a later chart template it again. */
 export function markedManifest(object: KubeObject, { namespace }: CarriedReference, self: Self): KubeObject {
-  const { labels, annotations } = object.metadata;
-  const helm = self.helm ? { [HELM_NAME]: self.release, [HELM_NAMESPACE]: self.namespace } : {};
-  const marks = self.release === undefined ? {} : { [CARRIED_BY]: carrierOf(self) };
+  const { labels, annotations, ...rest } = self.helm ? withHelmMarks(object.metadata, self) : object.metadata;
+  const carrier = self.release === undefined ? undefined : carrierOf(self);
+  const marks = { ...protection(annotations), [CARRIED_BY]: carrier, [APPLIED]: undefined };
   const metadata = {
-    ...object.metadata,
+    ...rest,
     namespace,
-    labels: withEntries(labels, self.helm ? { "app.kubernetes.io/managed-by": "Helm" } : {}),
-    annotations: withEntries(annotations, { ...protection(annotations), ...helm, ...marks, [APPLIED]: undefined }),
+    labels: withEntries(labels, {}),
+    annotations: withEntries(annotations, marks),
   };
   const marked = { ...object, metadata };
   return { ...marked, metadata: { ...metadata, annotations: { ...metadata.annotations, [APPLIED]: digest(marked) } } };

@@ -1,9 +1,13 @@
+import { FIELD_MANAGER, type Cluster } from "../../cluster/cluster.js";
 import { ignoring, isApiError } from "../../cluster/errors.js";
 import { pathOf, resourceOf } from "../../cluster/paths.js";
+import { put } from "../../migration/edit.js";
 import { LAST_APPLIED, toolOf } from "../../model/deployer.js";
 import { withoutCollisions } from "../../model/field-set.js";
-import type { Finding } from "../../model/finding.js";
+import { clone, isObject, type Json } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
+import { jsonPatch } from "../../model/patch.js";
+import { formatPath, valueAt, type Path } from "../../model/path.js";
 import type { StepOf } from "../../model/step.js";
 import { conditionsOf, meetsCondition } from "../../plan/carried.js";
 import { Halt, type RunContext } from "../context.js";
@@ -23,28 +27,58 @@ export async function applyResource(context: RunContext, step: Apply, backup: Up
       if (live?.metadata.deletionTimestamp) return `${object} is still being deleted`;
       if (live) await absorbDeployers(context, step, live);
       if (live) await finishMigration(context, step, backup);
-      await context.cluster.apply(objectPath(reference), manifest, {
-        fieldManager: manager,
-        fieldValidation: "Strict",
-      });
+      await applyManifest(context.cluster, objectPath(reference), manifest, manager);
       return undefined;
     } catch (error) {
       // The operator's admission webhook may answer a little later than its pod turns ready.
       if (isApiError(error, 409) || (isApiError(error) && error.message.includes("failed calling webhook"))) {
         return `${object}: ${shortened(error.message)}`;
       }
-      if (!isApiError(error, 400, 403, 404, 422)) throw error;
-      const finding: Finding = {
-        code: "resource-rejected",
-        severity: "error",
-        crd,
-        object,
-        message: shortened(error.message),
-      };
-      throw new Halt("refused", [finding]);
+      // A value of the wrong type is a 500 to an apply.
+      if (!isApiError(error) || (error.code >= 429 && !error.message.includes("typed patch"))) throw error;
+      // The server's message may quote the data.
+      const message =
+        reference.kind === "Secret" && error.code !== 403
+          ? `is rejected, with HTTP ${error.code}`
+          : shortened(error.message);
+      throw new Halt("refused", [{ code: "resource-rejected", severity: "error", crd, object, message }]);
     }
   };
   await waitOnOperator(context, attempt, crd);
+}
+
+/** An apply that removes the last field of an object makes it null, which the server then refuses. So empty it first. */
+export async function applyManifest(
+  cluster: Cluster,
+  path: string,
+  manifest: KubeObject,
+  manager: string,
+): Promise<void> {
+  const apply = (): Promise<unknown> =>
+    cluster.apply(path, manifest, { fieldManager: manager, fieldValidation: "Strict" });
+  try {
+    await apply();
+  } catch (error) {
+    const causes = isApiError(error, 422) ? (error.status.details?.causes ?? []) : [];
+    const nulled = causes
+      .filter(({ message }) => message?.startsWith('Invalid value: "null"'))
+      .map(({ field }) => field);
+    const live = nulled.length > 0 ? await cluster.get(path) : undefined;
+    const paths = containersIn(live).filter((at) => nulled.includes(formatPath(at)));
+    if (live === undefined || paths.length === 0) throw error;
+    const emptied = clone(live);
+    for (const at of paths) put(emptied, at, Array.isArray(valueAt(live, at)) ? [] : {});
+    const guard = { op: "replace", path: "/metadata/resourceVersion", value: live.metadata.resourceVersion };
+    const body = [guard, ...jsonPatch(live, emptied)];
+    await cluster.text({ method: "PATCH", patch: "json", path, body, query: { fieldManager: FIELD_MANAGER } });
+    await apply();
+  }
+}
+
+function containersIn(value: Json | undefined, at: Path = []): Path[] {
+  if (!isObject(value) && !Array.isArray(value)) return [];
+  const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  return [at, ...children.flatMap(([segment, child]) => containersIn(child, [...at, segment]))];
 }
 
 export async function waitForCondition(
