@@ -39,7 +39,8 @@ test("ct lint passes on both charts", async () => {
 
 test("ct install passes with each values file", async () => {
   const output = await ct("install", "--charts=chart");
-  expect(output.match(/^TEST SUITE: +\S+-crdlift-doctor\n.*\n.*\nPhase: +Succeeded$/gm)).toHaveLength(2);
+  const passed = output.matchAll(/^TEST SUITE: +(\S+)-crdlift-doctor\n.*\n.*\nPhase: +Succeeded$/gm);
+  expect(new Set([...passed].map(([, release]) => release)).size).toBe(2);
 });
 
 test("ct install --upgrade passes, from a release with fewer fields", async () => {

@@ -34,6 +34,15 @@ function readyBecause(reason: string, kind: string, name: string): Promise<{ sta
   return waitFor(`${kind} ${name} to be ${reason}`, find, { intervalMs: 500 });
 }
 
+const added = new Set<string>();
+
+async function ensureNodes(names: string[]): Promise<void> {
+  for (const name of names.filter((name) => !added.has(name))) {
+    added.add(name);
+    await lab.addNode(name, name.startsWith("gpu") ? GPU : {});
+  }
+}
+
 async function pluginNodes(namespace: string, ...selector: string[]): Promise<string[]> {
   const { items } = await lab.get("pods", "-n", namespace, "-l", ["gpu.crdlift.dev/owner", ...selector].join(","));
   return items.map(({ spec }) => spec.nodeName).sort();
@@ -45,7 +54,7 @@ describe.each([
   { size: "3 CPU and 2 GPU nodes", add: ["cpu-2", "cpu-3", "gpu-2"], cpus: 3, gpus: ["gpu-1", "gpu-2"] },
 ])("with $size", ({ add, cpus, gpus }) => {
   test.each(HELMS)("install --wait finishes on %s, with the plugin on GPU nodes only", async (helm) => {
-    if (helm === HELMS[0]) for (const name of add) await lab.addNode(name, name.startsWith("gpu") ? GPU : {});
+    await ensureNodes(add);
     await lab.failImage(NO_GPU);
     const release = new HelmRelease(lab, helm, "gpu", `${helm}-${gpus.length}`);
     const { stdout } = await release.install(operatorChart, "--wait");
@@ -77,6 +86,7 @@ describe.each([
 });
 
 test("conditions name a sick node and a missing toleration, and neither blocks an upgrade", async () => {
+  await ensureNodes(["gpu-1", "gpu-2"]);
   const taints = [{ key: "team", value: "ml", effect: "NoSchedule" }];
   await lab.addNode("gpu-3", { labels: { ...GPU.labels, "nvidia.com/mig.capable": "true" }, taints });
   await lab.failImage({ image: PLUGIN, nodes: ["gpu-2"], message: "GPU has fallen off the bus" });
