@@ -6,7 +6,8 @@ export default {
   transform: {
     "\\.ts$": ["@swc/jest", { jsc: { target: "es2023", experimental: { keepImportAttributes: true } } }],
   },
-  // Cluster tests mostly wait, and each file has a lab of its own.
+  // Each file has a lab of its own, and each lab can keep a core busy.
   maxWorkers: 3,
-  testTimeout: 300_000,
+  testTimeout: 600_000,
+  setupFiles: ["<rootDir>/test/support/setup.ts"],
 };

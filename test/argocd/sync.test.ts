@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from "@jest/globals";
 import { Application, argoVersion, useArgoCd, type ApplicationOptions } from "../support/argocd.js";
 import { describeWithCorpus } from "../support/corpus.js";
+import { slowTest } from "../support/full.js";
 import {
   earlierChart,
   hookTemplate,
@@ -112,7 +113,7 @@ test.concurrent("a CRD that leaves templates/ is not pruned, and deleting the Ap
   expect((await lab.get("crd", widgets.name)).metadata.uid).toBe(before[0]);
 });
 
-test.concurrent("a change to CRDs and resources alone syncs, and reverting it loses nothing", async () => {
+slowTest("a change to CRDs and resources alone syncs, and reverting it loses nothing", async () => {
   const [app, widgets] = [new Application(lab, "revert", MODES[1][1]), new Widgets("revert")];
   const operator = { "templates/operator.yaml": operatorTemplate("operator:1") };
   const first = lifted(widgets, "1.0.0", { size: "1" }, operator);
@@ -152,7 +153,7 @@ test.concurrent("a refusal's reason shows in the Application's status, and the h
   expect((await lab.get("crd", widgets.name)).spec.versions).toEqual(stricter.spec.versions);
 });
 
-test.concurrent("the operator's chart replaces its earlier release", async () => {
+slowTest("the operator's chart replaces its earlier release", async () => {
   const app = new Application(lab, "gpu", MODES[1][1]);
   await app.deploy(earlierChart);
   const { uid } = (await lab.get("gpupolicy", "gpu.gpu")).metadata;
@@ -166,7 +167,7 @@ test.concurrent("the operator's chart replaces its earlier release", async () =>
 });
 
 describeWithCorpus("prometheus-operator's CRDs", () => {
-  test("install and upgrade with client-side apply", async () => {
+  slowTest("install and upgrade with client-side apply", async () => {
     const app = new Application(lab, "prometheus");
     await app.deploy(await prometheusChart("v0.84.1", "packed"));
     await lab.kubectl(["create", "-f", "-"], { input: corpusObjects("prometheus-operator", "v0.84.1") });

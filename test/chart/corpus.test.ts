@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from "@jest/globals";
 import { describeWithCorpus } from "../support/corpus.js";
+import { slowTest } from "../support/full.js";
 import { writeChart } from "../support/helm-charts.js";
 import { corpusCrds, corpusObjects, prometheusChart } from "../support/helm-corpus.js";
 import { HelmRelease, HELMS, render } from "../support/helm.js";
@@ -46,22 +47,19 @@ describeWithCorpus("published CRDs, through a chart and the real Job", () => {
     ["as text in a subchart", "helm4"],
   ] as const;
   // The second takes minutes: Helm stores the whole release again for each of its many hook objects.
-  test.each(process.env.CRDLIFT_BOTH_HELMS ? forms : forms.slice(0, 1))(
-    "prometheus-operator installs and upgrades %s, on %s",
-    async (form, helm) => {
-      const release = new HelmRelease(lab, helm, `prometheus-${helm}`);
-      await release.install(await prometheusChart("v0.84.1", form));
-      await lab.kubectl(["create", "-f", "-"], { input: corpusObjects("prometheus-operator", "v0.84.1") });
-      await release.upgrade(await prometheusChart("v0.93.0", form));
+  slowTest.each(forms)("prometheus-operator installs and upgrades %s, on %s", async (form, helm) => {
+    const release = new HelmRelease(lab, helm, `prometheus-${helm}`);
+    await release.install(await prometheusChart("v0.84.1", form));
+    await lab.kubectl(["create", "-f", "-"], { input: corpusObjects("prometheus-operator", "v0.84.1") });
+    await release.upgrade(await prometheusChart("v0.93.0", form));
 
-      const versions = "-o=jsonpath={.items[*].metadata.annotations.operator\\.prometheus\\.io/version}";
-      expect((await lab.kubectl(["get", "crd", versions])).stdout.split(" ")).toEqual(Array(10).fill("0.93.0"));
-      expect((await lab.get("prometheuses", "-A")).items).toHaveLength(6);
-      process.stderr.write(
-        `prometheus-operator ${form}: the release Secret holds ${await release.storedBytes()} bytes\n`,
-      );
-    },
-  );
+    const versions = "-o=jsonpath={.items[*].metadata.annotations.operator\\.prometheus\\.io/version}";
+    expect((await lab.kubectl(["get", "crd", versions])).stdout.split(" ")).toEqual(Array(10).fill("0.93.0"));
+    expect((await lab.get("prometheuses", "-A")).items).toHaveLength(6);
+    process.stderr.write(
+      `prometheus-operator ${form}: the release Secret holds ${await release.storedBytes()} bytes\n`,
+    );
+  });
 
   test("prometheus-operator as text in the top chart is refused at render time", async () => {
     const chart = writeChart({ folders: { "crdlift/crds": corpusCrds("prometheus-operator", "v0.93.0") } });

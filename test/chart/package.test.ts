@@ -2,6 +2,7 @@ import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { parse } from "yaml";
+import { slowTest } from "../support/full.js";
 import { scratchFolder, Widgets } from "../support/helm-charts.js";
 import { repositoryRoot, run, useLab } from "../support/lab.js";
 
@@ -40,7 +41,7 @@ test("installed from npm pack's tarball, the command upgrades a cluster", async 
   await expectToWork(join(folder, `crdlift-${version}.tgz`), new Widgets("tarball"));
 });
 
-test("installed from a Git URL, which holds nothing built, the command upgrades a cluster", async () => {
+slowTest("installed from a Git URL, which holds nothing built, the command upgrades a cluster", async () => {
   const cwd = scratchFolder();
   const { stdout } = await run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
     cwd: repositoryRoot,
@@ -55,7 +56,7 @@ test("installed from a Git URL, which holds nothing built, the command upgrades 
   await expectToWork(`git+file://${cwd}`, new Widgets("git"));
 });
 
-test("the files that the Dockerfile's build gets are enough to build the command", async () => {
+slowTest("the files that the Dockerfile's build gets are enough to build the command", async () => {
   const cwd = scratchFolder();
   const context = readFileSync(join(repositoryRoot, ".dockerignore"), "utf8").match(/(?<=^!).+$/gm)!;
   for (const path of context) cpSync(join(repositoryRoot, path), join(cwd, path), { recursive: true });

@@ -2,9 +2,10 @@ import { randomBytes } from "node:crypto";
 import { readdir, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "@jest/globals";
+import { slowTest } from "../support/full.js";
 import { integer, object, ownersOf, text, useWidgets, type Widgets } from "../support/widgets.js";
 
-const { lab, scenario } = useWidgets();
+const { lab, fresh, scenario } = useWidgets();
 const steps = [
   { move: { from: "spec.size", to: "spec.count" } },
   { drop: { path: "spec.legacy" } },
@@ -98,7 +99,8 @@ scenario("only the last five are kept", async (w) => {
   expect(await w.secrets()).toHaveLength(10);
 });
 
-scenario("a backup above 50 MiB of Secrets is refused before any write, and a folder takes it", async (w) => {
+slowTest("a backup above 50 MiB of Secrets is refused before any write, and a folder takes it", async () => {
+  const w = await fresh();
   await w.ship(w.crd({ spec: object({ legacy: text }) }));
   await w.putMany(60, () => ({ legacy: randomBytes(900_000).toString("base64") }));
   const drop = [{ drop: { path: "spec.legacy" } }];

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "@jest/globals";
+import { afterEach, beforeEach, expect, test } from "@jest/globals";
 import { listAll } from "../../hooks/src/cluster/list.js";
 import { crdPath, CRDS, pathOf, resourceOf } from "../../hooks/src/cluster/paths.js";
 import { readableVersion, schemaOf } from "../../hooks/src/model/crd.js";
@@ -11,6 +11,7 @@ import { defaultValue } from "../../hooks/src/schema/coerce.js";
 import { nodeAt } from "../../hooks/src/schema/walk.js";
 import { crdlift, exited } from "../support/cli.js";
 import { corpusDir, describeWithCorpus } from "../support/corpus.js";
+import { slowTest } from "../support/full.js";
 import { repositoryRoot, waitFor } from "../support/lab.js";
 import { useWidgets, type Widgets } from "../support/widgets.js";
 
@@ -19,6 +20,9 @@ const GATEWAY = "gateway.networking.k8s.io";
 
 describeWithCorpus("real CRD histories", () => {
   const { lab, fresh } = useWidgets();
+  let w: Widgets;
+  beforeEach(async () => void (w = await fresh()));
+  afterEach(() => clear(w));
   const upgrade = async (w: Widgets, folder: string, flags: string[] = [], code = 0) => {
     const args = [
       "upgrade",
@@ -95,7 +99,7 @@ describeWithCorpus("real CRD histories", () => {
     const kept = outcome.findings.filter(({ code }) => /-in-use$|unchecked|unfinished/.test(code));
     const upgraded = await crdsOf(w);
 
-    // A fresh install of the same release is the measure, and the start of the next hop.
+    // A fresh install of the same release is the measure.
     await clear(w);
     await upgrade(w, `${project}/${to}`);
     const summary = (crds) =>
@@ -103,33 +107,23 @@ describeWithCorpus("real CRD histories", () => {
         .filter(({ metadata }) => !kept.some(({ crd }) => crd === metadata.name))
         .map(({ spec, status }) => [spec, status.storedVersions]);
     expect(equal(summary(upgraded), summary(await crdsOf(w)))).toBe(true);
-    return kept.map(({ code, crd, path }) => `${to} ${code} ${crd.split(".")[0]} ${path ?? ""}`.trim());
+    return kept.map(({ code, crd, path }) => `${code} ${crd.split(".")[0]} ${path ?? ""}`.trim());
   }
 
-  const KEPT = {
-    "gpu-operator": [],
-    "gateway-api": ["v1.6.1 field-in-use gateways spec.listeners[*].tls.frontendValidation"],
-    "prometheus-operator": [],
-  };
-  for (const [project, expected] of Object.entries(KEPT)) {
-    test.concurrent(
-      `${project} goes from each tag to the next, losing no value and keeping only what is in use`,
-      async () => {
-        const w = await fresh();
-        const tags = readdirSync(join(corpusDir, project)).sort(NUMERIC.compare);
-        await upgrade(w, `${project}/${tags[0]}`);
-        const kept = [];
-        for (const [i, to] of tags.slice(1).entries()) kept.push(...(await hop(w, project, tags[i], to)));
-        await clear(w);
-        if (project === "gateway-api") await migrateGateways(w);
-        expect(kept).toEqual(expected);
-      },
-      900_000,
-    );
+  const KEPT = { "gateway-api v1.6.1": ["field-in-use gateways spec.listeners[*].tls.frontendValidation"] };
+  const IN_EVERY_RUN = ["gpu-operator v23.6.0", "gateway-api v0.8.1"];
+  for (const project of ["gpu-operator", "gateway-api", "prometheus-operator"]) {
+    const tags = readdirSync(join(corpusDir, project)).sort(NUMERIC.compare);
+    for (const [i, to] of tags.slice(1).entries()) {
+      const hopTest = IN_EVERY_RUN.includes(`${project} ${to}`) ? test : slowTest;
+      hopTest(`${project} ${tags[i]} → ${to} loses no value, and keeps only what is in use`, async () => {
+        await upgrade(w, `${project}/${tags[i]}`);
+        expect(await hop(w, project, tags[i], to)).toEqual(KEPT[`${project} ${to}`] ?? []);
+      });
+    }
   }
 
-  /** Run after the hops, which use the same CRD names. */
-  async function migrateGateways(w: Widgets) {
+  test("the example migrations carry BackendTLSPolicy to v1alpha3, and retype GatewayClass's features", async () => {
     const flags = [`--migrations=${join(repositoryRoot, "examples/migrations")}`];
     const policy = (version: string, name: string) =>
       `/apis/${GATEWAY}/${version}/namespaces/default/backendtlspolicies/${name}`;
@@ -195,5 +189,5 @@ describeWithCorpus("real CRD histories", () => {
       writes: [],
       findings: expect.not.arrayContaining([expect.objectContaining({ severity: "warning" })]),
     });
-  }
+  });
 });

@@ -96,7 +96,7 @@ export class Application {
       last = status;
       return status && holds(status, operation) && status;
     };
-    return waitFor(`${this.name}: ${what}`, check, { intervalMs: 1_000, timeoutMs: 270_000 }).catch((error: Error) => {
+    return waitFor(`${this.name}: ${what}`, check, { intervalMs: 1_000, timeoutMs: 500_000 }).catch((error: Error) => {
       throw new Error(`${error.message}; its status is ${describe(last ?? {})}`);
     });
   }

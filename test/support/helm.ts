@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "@jest/globals";
 import { parseAllDocuments } from "yaml";
 import { runHelm, type HelmVersion } from "../../scripts/src/lab/helm.js";
+import { isFull } from "./full.js";
 import { Widgets } from "./helm-charts.js";
 import { run, toolPath, type Lab, type RunResult } from "./lab.js";
 
@@ -85,9 +86,9 @@ export function testOnBothHelms(lab: Lab, title: string, body: ReleaseTest, vers
   }
 }
 
-/** For what does not turn on Helm's version: such tests take turns, unless CRDLIFT_BOTH_HELMS is set. */
+/** For what does not turn on Helm's version: such tests take turns, except in the full run. */
 export function testOnEitherHelm(lab: Lab, title: string, body: ReleaseTest): void {
-  testOnBothHelms(lab, title, body, process.env.CRDLIFT_BOTH_HELMS ? HELMS : [HELMS[releases % 2]]);
+  testOnBothHelms(lab, title, body, isFull ? HELMS : [HELMS[releases % 2]]);
 }
 
 /** All that Helm printed, hooks' logs included. */

@@ -69,7 +69,7 @@ export function isRunning(pid: number): boolean {
 export async function waitFor<T>(
   what: string,
   check: () => T | Promise<T>,
-  { timeoutMs = 120_000, intervalMs = 100 } = {},
+  { timeoutMs = 240_000, intervalMs = 100 } = {},
 ): Promise<Exclude<T, false | undefined | null>> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
