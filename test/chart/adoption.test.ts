@@ -1,6 +1,6 @@
 import { beforeAll, expect } from "@jest/globals";
 import { hookTemplate, writeChart, type ChartSpec, type Widgets } from "../support/helm-charts.js";
-import { testOnBothHelms, type HelmRelease } from "../support/helm.js";
+import { slowTestOnHelm, testOnHelm, type HelmRelease } from "../support/helm.js";
 import { useLab } from "../support/lab.js";
 
 const lab = useLab();
@@ -37,7 +37,7 @@ async function remember(release: HelmRelease, widgets: Widgets): Promise<() => P
   };
 }
 
-testOnBothHelms(lab, "a CRD that leaves templates/ keeps its UID and its objects", async (release, widgets) => {
+testOnHelm(lab, "a CRD that leaves templates/ keeps its UID and its objects", async (release, widgets) => {
   await release.install(writeChart({ crdlift: false, files: { "templates/crd.yaml": widgets.crd(["size"]) } }));
   await lab.kubectl(["wait", "--for=condition=Established", `crd/${widgets.name}`]);
   const expectSameObjects = await remember(release, widgets);
@@ -47,7 +47,7 @@ testOnBothHelms(lab, "a CRD that leaves templates/ keeps its UID and its objects
   await expectSameObjects();
 });
 
-testOnBothHelms(
+testOnHelm(
   lab,
   "a resource goes back to templates/, and then crdlift is removed for good",
   async (release, widgets) => {
@@ -68,7 +68,7 @@ testOnBothHelms(
 
 const HELM_3_COMPLAINT = 'no Widget with the name "own" found';
 
-testOnBothHelms(
+testOnHelm(
   lab,
   "a first adoption that fails under --atomic loses nothing, and can be tried again",
   async (release, widgets) => {
@@ -86,7 +86,7 @@ testOnBothHelms(
   },
 );
 
-testOnBothHelms(lab, "a release can go back to a revision from before crdlift", async (release, widgets) => {
+slowTestOnHelm(lab, "a release can go back to a revision from before crdlift", async (release, widgets) => {
   await release.install(plain(widgets, "1"));
   const expectSameObjects = await remember(release, widgets);
   await release.upgrade(lifted(widgets));

@@ -1,6 +1,7 @@
 import { cpSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { beforeAll, expect, test } from "@jest/globals";
+import { slowTest } from "../support/full.js";
 import { scratchFolder } from "../support/helm-charts.js";
 import { repositoryRoot, run, toolPath, useLab } from "../support/lab.js";
 
@@ -37,7 +38,7 @@ test("ct lint passes on both charts", async () => {
   expect(await ct("lint", "--charts=chart,hooks/chart")).toContain("All charts linted successfully");
 });
 
-test("ct install passes with each values file", async () => {
+slowTest("ct install passes with each values file", async () => {
   const output = await ct("install", "--charts=chart");
   const passed = output.matchAll(/^TEST SUITE: +(\S+)-crdlift-doctor\n.*\n.*\nPhase: +Succeeded$/gm);
   expect(new Set([...passed].map(([, release]) => release)).size).toBe(2);

@@ -3,7 +3,7 @@ import { describeWithCorpus } from "../support/corpus.js";
 import { slowTest } from "../support/full.js";
 import { writeChart } from "../support/helm-charts.js";
 import { corpusCrds, corpusObjects, prometheusChart } from "../support/helm-corpus.js";
-import { HelmRelease, HELMS, render } from "../support/helm.js";
+import { HelmRelease, render, someHelms } from "../support/helm.js";
 import { useLab } from "../support/lab.js";
 
 /** As NVIDIA ships it, or with crdlift and its resources in the given folder. */
@@ -25,7 +25,7 @@ describeWithCorpus("published CRDs, through a chart and the real Job", () => {
     if (stdout) await lab.kubectl(["delete", ...stdout.trim().split("\n")]);
   });
 
-  test.each(HELMS)("gpu-operator v23.3.2 → v23.6.0 keeps spec.psa, on %s", async (helm) => {
+  test.each(someHelms())("gpu-operator v23.3.2 → v23.6.0 keeps spec.psa, on %s", async (helm) => {
     const release = new HelmRelease(lab, helm, `psa-${helm}`);
     await release.install(gpuChart("v23.3.2"));
     const { uid } = (await policy()).metadata;
@@ -33,7 +33,7 @@ describeWithCorpus("published CRDs, through a chart and the real Job", () => {
     expect(await policy()).toMatchObject({ metadata: { uid }, spec: { psa: { enabled: false } } });
   });
 
-  test.each(HELMS)("gpu-operator v23.6.1 → v23.9.0 creates an NVIDIADriver, on %s", async (helm) => {
+  test.each(someHelms())("gpu-operator v23.6.1 → v23.9.0 creates an NVIDIADriver, on %s", async (helm) => {
     const release = new HelmRelease(lab, helm, `driver-${helm}`);
     await release.install(gpuChart("v23.6.1"));
     const { uid } = (await policy()).metadata;

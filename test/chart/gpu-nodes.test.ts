@@ -1,7 +1,8 @@
 import { describe, expect, test } from "@jest/globals";
 import { join } from "node:path";
+import { slowTest } from "../support/full.js";
 import { operatorChart, writeChart } from "../support/helm-charts.js";
-import { HelmRelease, HELMS } from "../support/helm.js";
+import { HelmRelease, someHelms } from "../support/helm.js";
 import { repositoryRoot, run, useLab, waitFor } from "../support/lab.js";
 
 const lab = useLab();
@@ -53,7 +54,7 @@ describe.each([
   { size: "1 CPU and 1 GPU node", add: ["gpu-1"], cpus: 1, gpus: ["gpu-1"] },
   { size: "3 CPU and 2 GPU nodes", add: ["cpu-2", "cpu-3", "gpu-2"], cpus: 3, gpus: ["gpu-1", "gpu-2"] },
 ])("with $size", ({ add, cpus, gpus }) => {
-  test.each(HELMS)("install --wait finishes on %s, with the plugin on GPU nodes only", async (helm) => {
+  test.each(someHelms())("install --wait finishes on %s, with the plugin on GPU nodes only", async (helm) => {
     await ensureNodes(add);
     await lab.failImage(NO_GPU);
     const release = new HelmRelease(lab, helm, "gpu", `${helm}-${gpus.length}`);
@@ -85,7 +86,7 @@ describe.each([
   });
 });
 
-test("conditions name a sick node and a missing toleration, and neither blocks an upgrade", async () => {
+slowTest("conditions name a sick node and a missing toleration, and neither blocks an upgrade", async () => {
   await ensureNodes(["gpu-1", "gpu-2"]);
   const taints = [{ key: "team", value: "ml", effect: "NoSchedule" }];
   await lab.addNode("gpu-3", { labels: { ...GPU.labels, "nvidia.com/mig.capable": "true" }, taints });

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { stringify } from "yaml";
 import { libraryChart, operatorChart, scratchFolder, Widgets, writeChart } from "../support/helm-charts.js";
-import { HelmRelease, render, testOnBothHelms } from "../support/helm.js";
+import { HelmRelease, render, testOnHelm } from "../support/helm.js";
 import { useLab } from "../support/lab.js";
 
 const lab = useLab();
 
-testOnBothHelms(lab, "a stale CRD that no release owns is brought up to date", async (release, widgets) => {
+testOnHelm(lab, "a stale CRD that no release owns is brought up to date", async (release, widgets) => {
   await lab.apply(widgets.crd(["size"]));
   const files = {
     "crdlift/crds/widgets.yaml": widgets.crd(["size", "colour"]),
@@ -62,7 +62,7 @@ test.concurrent("every pod of the packaged chart is admitted under `restricted` 
   await release.uninstall();
 });
 
-testOnBothHelms(
+testOnHelm(
   lab,
   "a chart that depends on the packaged library carries any kind, in its phase",
   async (release, widgets) => {

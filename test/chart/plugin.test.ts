@@ -6,6 +6,7 @@ import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import { runHelm } from "../../scripts/src/lab/helm.js";
 import { sha256 } from "../../hooks/src/model/json.js";
+import { slowTest } from "../support/full.js";
 import { scratchFolder } from "../support/helm-charts.js";
 import { HelmRelease, HELMS, type HelmVersion } from "../support/helm.js";
 import { repositoryRoot, run, useLab } from "../support/lab.js";
@@ -159,7 +160,7 @@ test("Helm 4 fails on a CRD that exists with another copy in crds/, and installs
   expect((await setup()).spec.psa).toBe("enforced");
 });
 
-test("an object that the new schema rejects only warns when Helm is about to replace it", async () => {
+slowTest("an object that the new schema rejects only warns when Helm is about to replace it", async () => {
   const { upstream, release, plugin, setup } = setUp("helm3", "replaced");
   await release.install(upstream.chart(1));
   const [next, crd] = [upstream.chart(2), JSON.stringify(upstream.policies.crd(["runtime", "psa"]))];

@@ -1,6 +1,6 @@
 import { beforeAll, expect } from "@jest/globals";
 import { hookTemplate, operatorTemplate, writeChart, type ChartSpec, type Widgets } from "../support/helm-charts.js";
-import { outputOf, testOnBothHelms, testOnEitherHelm, type HelmRelease } from "../support/helm.js";
+import { outputOf, slowTestOnHelm, testOnHelm, type HelmRelease } from "../support/helm.js";
 import { useLab, waitFor } from "../support/lab.js";
 
 const lab = useLab();
@@ -44,29 +44,25 @@ async function installFirst(release: HelmRelease, widgets: Widgets) {
   };
 }
 
-testOnBothHelms(
-  lab,
-  "a rollback meets a newer stored version, and runs a migration backwards",
-  async (release, widgets) => {
-    const expectFirst = await installFirst(release, widgets);
-    await release.upgrade(second(widgets));
-    expect((await lab.get("crd", widgets.name)).status.storedVersions).toEqual(["v1beta1"]);
-    expect((await release.get(widgets.name, "mine")).spec).toEqual({ capacity: "3" });
-    await lab.apply(widgets.object("mine", { capacity: "4", colour: "red" }, "v1beta1"), release.namespace);
+testOnHelm(lab, "a rollback meets a newer stored version, and runs a migration backwards", async (release, widgets) => {
+  const expectFirst = await installFirst(release, widgets);
+  await release.upgrade(second(widgets));
+  expect((await lab.get("crd", widgets.name)).status.storedVersions).toEqual(["v1beta1"]);
+  expect((await release.get(widgets.name, "mine")).spec).toEqual({ capacity: "3" });
+  await lab.apply(widgets.object("mine", { capacity: "4", colour: "red" }, "v1beta1"), release.namespace);
 
-    await release.rollback(1);
-    await expectFirst({ size: "4", colour: "red" });
-    expect(await lab.servedVersions(widgets.name)).toEqual(["v1alpha1", "v1beta1"]);
+  await release.rollback(1);
+  await expectFirst({ size: "4", colour: "red" });
+  expect(await lab.servedVersions(widgets.name)).toEqual(["v1alpha1", "v1beta1"]);
 
-    const patch = ["patch", `widgets.v1alpha1.${widgets.group}`, "mine", "--type=merge", '-p={"spec":{"size":"5"}}'];
-    await lab.kubectl([...patch, "-n", release.namespace]);
-    await release.rollback(2);
-    expect((await release.get(widgets.name, "mine")).spec).toEqual({ capacity: "5", colour: "red" });
-    expect((await release.get(widgets.name, "own")).spec).toEqual({ capacity: "second" });
-  },
-);
+  const patch = ["patch", `widgets.v1alpha1.${widgets.group}`, "mine", "--type=merge", '-p={"spec":{"size":"5"}}'];
+  await lab.kubectl([...patch, "-n", release.namespace]);
+  await release.rollback(2);
+  expect((await release.get(widgets.name, "mine")).spec).toEqual({ capacity: "5", colour: "red" });
+  expect((await release.get(widgets.name, "own")).spec).toEqual({ capacity: "second" });
+});
 
-testOnEitherHelm(lab, "an atomic upgrade that is refused changes no CRD, and says why", async (release, widgets) => {
+slowTestOnHelm(lab, "an atomic upgrade that is refused changes no CRD, and says why", async (release, widgets) => {
   const expectFirst = await installFirst(release, widgets);
   const before = (await lab.get("crd", widgets.name)).spec;
   const stricter = widgets.crd(["capacity"], ["v1beta1"]);
@@ -86,7 +82,7 @@ for (const [point, event, weight] of [
   ["after the rollout", "post-upgrade", -200],
   ["after the post hook", "post-upgrade", 0],
 ] as const) {
-  testOnEitherHelm(lab, `an atomic upgrade that fails ${point} goes back`, async (release, widgets) => {
+  slowTestOnHelm(lab, `an atomic upgrade that fails ${point} goes back`, async (release, widgets) => {
     const expectFirst = await installFirst(release, widgets);
     const chart = second(widgets, { "templates/hook.yaml": hookTemplate(event, weight, "broken:1") });
     expect(await release.failedUpgrade(chart, release.atomic)).toContain("has been rolled back");
@@ -94,7 +90,7 @@ for (const [point, event, weight] of [
   });
 }
 
-testOnBothHelms(
+testOnHelm(
   lab,
   "an atomic upgrade cut off after the storage switch goes back, then forward",
   async (release, widgets) => {
@@ -113,15 +109,11 @@ testOnBothHelms(
   },
 );
 
-testOnEitherHelm(
-  lab,
-  "rollback hooks that can do nothing say so, and leave no release pending",
-  async (release, widgets) => {
-    const files = { "crdlift/crds/widgets.yaml": widgets.crd(["size"]) };
-    const mistyped = "--set=crdlift.extraArgs={--no-such-flag}";
-    await release.install(writeChart({ files }), mistyped, "--no-hooks");
-    await release.upgrade(writeChart({ files }));
-    expect(outputOf(await release.rollback(1))).toContain("WARNING: crdlift did not finish");
-    expect(await release.status()).toBe("deployed");
-  },
-);
+testOnHelm(lab, "rollback hooks that can do nothing say so, and leave no release pending", async (release, widgets) => {
+  const files = { "crdlift/crds/widgets.yaml": widgets.crd(["size"]) };
+  const mistyped = "--set=crdlift.extraArgs={--no-such-flag}";
+  await release.install(writeChart({ files }), mistyped, "--no-hooks");
+  await release.upgrade(writeChart({ files }));
+  expect(outputOf(await release.rollback(1))).toContain("WARNING: crdlift did not finish");
+  expect(await release.status()).toBe("deployed");
+});

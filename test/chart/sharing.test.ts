@@ -1,6 +1,6 @@
 import { expect } from "@jest/globals";
 import { Widgets, writeChart } from "../support/helm-charts.js";
-import { HelmRelease, outputOf, testOnEitherHelm } from "../support/helm.js";
+import { HelmRelease, outputOf, slowTestOnHelm, testOnHelm } from "../support/helm.js";
 import { useLab } from "../support/lab.js";
 
 const lab = useLab();
@@ -17,7 +17,7 @@ const chartOf = (widgets: Widgets, version: string, fields: string[], versions?:
     },
   });
 
-testOnEitherHelm(lab, "a version that another release names stays served", async (a, widgets) => {
+testOnHelm(lab, "a version that another release names stays served", async (a, widgets) => {
   const b = neighbourOf(a);
   const tenant = (size: string) =>
     writeChart({
@@ -36,7 +36,7 @@ testOnEitherHelm(lab, "a version that another release names stays served", async
   expect((await b.get(widgets.name, "w")).spec).toEqual({ size: "2" });
 });
 
-testOnEitherHelm(lab, "an old copy does not overwrite a new one", async (a, widgets) => {
+slowTestOnHelm(lab, "an old copy does not overwrite a new one", async (a, widgets) => {
   const b = neighbourOf(a);
   await a.install(chartOf(widgets, "2.0.0", ["size", "spare", "colour"]));
   const { spec } = await lab.get("crd", widgets.name);
@@ -48,7 +48,7 @@ testOnEitherHelm(lab, "an old copy does not overwrite a new one", async (a, widg
   expect((await a.get(widgets.name, "own")).spec).toEqual({ colour: "set" });
 });
 
-testOnEitherHelm(lab, "one chart in two namespaces: the newer wins, and one can be uninstalled", async (a, widgets) => {
+slowTestOnHelm(lab, "one chart in two namespaces: the newer wins, and one can be uninstalled", async (a, widgets) => {
   const b = neighbourOf(a, a.name);
   await a.install(chartOf(widgets, "1.0.0", ["size"]));
   await b.install(chartOf(widgets, "2.0.0", ["size", "colour"]), "--set=crdlift.deleteCrds=true");
@@ -62,7 +62,7 @@ testOnEitherHelm(lab, "one chart in two namespaces: the newer wins, and one can 
 });
 
 for (const deleteCrds of [false, true]) {
-  testOnEitherHelm(lab, `uninstall with deleteCrds=${deleteCrds} keeps a user's object`, async (release, widgets) => {
+  slowTestOnHelm(lab, `uninstall with deleteCrds=${deleteCrds} keeps a user's object`, async (release, widgets) => {
     const gadgets = new Widgets(release.name, "Gadget");
     const files = {
       "crdlift/crds/widgets.yaml": widgets.crd(["size"]),
@@ -82,7 +82,7 @@ for (const deleteCrds of [false, true]) {
   });
 }
 
-testOnEitherHelm(lab, "a CRD that the chart dropped goes once it is listed as retired", async (release, widgets) => {
+testOnHelm(lab, "a CRD that the chart dropped goes once it is listed as retired", async (release, widgets) => {
   const gadgets = new Widgets(release.name, "Gadget");
   const files = { "crdlift/crds/widgets.yaml": widgets.crd(["size"]) };
   const dropped = { "crds/gadgets.yaml": gadgets.crd(["size"]), "crdlift/resources/g.yaml": gadgets.object("own", {}) };

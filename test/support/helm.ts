@@ -77,19 +77,22 @@ export class HelmRelease {
 
 type ReleaseTest = (release: HelmRelease, widgets: Widgets) => Promise<void>;
 let releases = 0;
+let turns = 0;
 
-/** Runs a test on each Helm, beside others. It gets a release, and a kind, that no other test has. */
-export function testOnBothHelms(lab: Lab, title: string, body: ReleaseTest, versions = HELMS): void {
-  for (const version of versions) {
+/** Both Helms in the full run. Otherwise they take turns. */
+export function someHelms(): typeof HELMS {
+  return isFull ? HELMS : [HELMS[turns++ % 2]];
+}
+
+/** Runs a test beside others. It gets a release, and a kind, that no other test has. */
+export function testOnHelm(lab: Lab, title: string, body: ReleaseTest): void {
+  for (const version of someHelms()) {
     const id = `${version}-${++releases}`;
     test.concurrent(`${title}, on ${version}`, () => body(new HelmRelease(lab, version, id), new Widgets(id)));
   }
 }
 
-/** For what does not turn on Helm's version: such tests take turns, except in the full run. */
-export function testOnEitherHelm(lab: Lab, title: string, body: ReleaseTest): void {
-  testOnBothHelms(lab, title, body, isFull ? HELMS : [HELMS[releases % 2]]);
-}
+export const slowTestOnHelm: typeof testOnHelm = isFull ? testOnHelm : (_, title) => test.skip(title, () => undefined);
 
 /** All that Helm printed, hooks' logs included. */
 export const outputOf = ({ stdout, stderr }: RunResult): string => stdout + stderr;
