@@ -107,9 +107,12 @@ scenario("a run that meets its deadline stops cleanly, and the next goes on from
   await w.install(w.crd({ versions: ["v1beta1", "v1"] }));
   const next = w.crd();
   let seen = 0;
-  const started = Date.now();
-  const slowFromTheTenth = async (request) =>
-    void (isRewrite(w)(request) && ++seen > 10 && (await w.api.sleep(started + 32_000 - Date.now() + 3_000)));
+  let started = 0;
+  // Of a time-out of 40 s, the last 10 are for winding down.
+  const slowFromTheTenth = async (request) => {
+    started ||= Date.now();
+    if (isRewrite(w)(request) && ++seen > 10) await w.api.sleep(Math.max(0, started + 30_100 - Date.now()));
+  };
   const first = await w.ship(next, { flags: ["--timeout=40s", "--concurrency=1"], intercept: slowFromTheTenth });
   expect(first.found("migration-unfinished")).toHaveLength(1);
   expect((await w.live()).status.storedVersions).toEqual(["v1beta1", "v1"]);

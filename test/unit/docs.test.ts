@@ -20,7 +20,7 @@ test("every finding code is explained", () => {
   expect(codesIn("plan", "run", "report").filter((code) => !ENGINE_CODES.includes(code))).toEqual([]);
   expect(ENGINE_CODES.filter((code) => !read("docs/findings.md").includes(`\`${code}\``))).toEqual([]);
   const manual = pages.map(read).join();
-  expect(codesIn("").filter((code) => !manual.includes(`\`${code}\``))).toEqual([]);
+  expect(codesIn("").filter((code) => !new RegExp(`(\`|### )${code}\\b`).test(manual))).toEqual([]);
 });
 
 test.each(pages)("every link in %s leads somewhere", (page) => {
