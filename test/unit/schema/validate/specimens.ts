@@ -73,7 +73,7 @@ export const KEYWORDS: Specimen[] = [
   format("email", "a@example.com", "A B <a@b>", "a", "a..b@c", "a@", "a b@c"),
   format("hostname", "example.com", "a", "a-b", "ab-c", "a.b", "-a.com", "a.com.", "1.2.3.4", "bücher.de", `${"a".repeat(64)}.com`),
   format("ipv4", "10.0.0.1", "010.0.0.1", "256.0.0.1", "::1", "::ffff:1.2.3.4", "1.2.3"),
-  format("ipv6", "::1", "::", "1:2:3:4:5:6:7:8", "1::2::3", "1:2:3:4:5:6:7::8", "::ffff:1.2.3.4", "fe80::1%eth0", "00001::", "1.2.3.4"),
+  format("ipv6", "::1", "::", "1:2:3:4:5:6:7:8", "1::2::3", "1:2:3:4:5:6:7::8", "::ffff:1.2.3.4", "fe80::1%eth0", "1.2.3.4"),
   format("cidr", "10.0.0.1/8", "10.0.0.0/33", "::/0", "10.0.0.0", "010.0.0.0/08"),
   format("mac", "01:23:45:67:89:ab", "01-23-45-67-89-AB", "0123.4567.89ab", "01:23:45:67:89", "01:23-45:67:89:ab"),
   ...["uuid", "uuid3", "uuid4", "uuid5"].map((name) => format(name, ...["3", "4", "5"].map((v) => `a8098c1a-f86e-${v}1da-bd1a-00112444be1e`), "A8098C1AF86E41DA0D1A00112444BE1E")),
@@ -108,7 +108,7 @@ const URLS = ["https://example.com:8443/a b?k=1&k=2", "https://[::1]/", "/path",
 const PAIR = object({ a: int, b: int });
 const PAIRS = [{}, { a: 1 }, { a: 0, b: 0 }, { a: 4, b: 2 }, { b: 1 }];
 
-/** Rules that Kubernetes 1.28 compiles. */
+/** Rules that Kubernetes 1.29 compiles. */
 // prettier-ignore
 export const RULES: Specimen[] = [
   ...rules(text, WORDS, "size(self) == 4 || self.size() == 1", "self.matches('^(?i)a\\\\pL*$')", "self.matches(r'^\\d+$')", "self.lowerAscii() == self",
@@ -117,7 +117,7 @@ export const RULES: Specimen[] = [
     "self.replace('a', 'b') == 'bXb'", "self.replace('a', 'b', 1) == 'bXa'", "self.find('[0-9]+') == '12'", "self.findAll('[a-c]').size() == 2", "self.findAll('a*').size() == 2",
     "self.startsWith('a') && !self.endsWith('c') || self.contains('é')", "int(self) > 5", "double(self) > 5.0", "self + 'x' in ['ax', \"12x\"]", "self < 'a'", "{'a': true, 'constructor': false}[self]", "size(bytes(self)) == 2"),
   ...rules(list(int), INTS, "self.isSorted()", "self.sum() == 6", "self.min() == 1", "self.max() < 3", "self.indexOf(1) == self.lastIndexOf(1)", "self[0] == 1",
-    "self.all(a, self.exists_one(b, a == b))", "self.map(a, a * 2).exists(a, a == 6)", "self.filter(a, a > 1) + [4] == [2, 3, 4]", "2 in self", "self.map(a, a > 1, a).size() == 1"),
+    "self.all(a, self.exists_one(b, a == b))", "self.filter(a, a > 1) + [4] == [2, 3, 4]", "2 in self", "self.map(a, a > 1, a).size() == 1"),
   ...rules(list(text), [[], ["a"], ["a", "b"]], "self.join('.') == 'a.b'", "self.join() == 'a'"),
   ...rules(PAIR, PAIRS, "self.a > 0", "has(self.a) != has(self.b)", "self.a / self.b == 2", "self.a % self.b == 0", "self.a > 0 || self.b > 0", "!(self.a > 0 && self.b > 1)",
     "(has(self.a) ? 1 : 0) + (has(self.b) ? 1 : 0) == 1", "[has(self.a), has(self.b)].exists_one(x, x)", "-self.a == -1", "double(self.a) / 8.0 == 0.5", "string(self.a) == '4'", "uint(self.a) > 1u"),
@@ -139,9 +139,10 @@ export const RULES: Specimen[] = [
   ...rules(int, [1], "self != oldSelf"),
 ];
 
-/** Rules that need Kubernetes 1.34. */
+/** What needs Kubernetes 1.34: an older one lacks the functions, overrates the cost, or parses more loosely. */
 // prettier-ignore
 export const NEWER_RULES: Specimen[] = [
+  format("ipv6", "00001::"),
   ...rules(text, ADDRESSES, "isIP(self)", "ip(self).family() == 4", "ip.isCanonical(self)", "ip(self).isLoopback() || ip(self).isUnspecified()", "ip(self).isGlobalUnicast()",
     "ip(self).isLinkLocalUnicast() || ip(self).isLinkLocalMulticast()", "cidr('10.0.0.0/8').containsIP(ip(self))", "string(ip(self)) == '2001:db8::1'"),
   ...rules(text, ["10.0.0.0/8", "10.1.0.1/16", "10.0.0.0/33", "::/0", "x"], "isCIDR(self)", "cidr(self) == cidr(self).masked()", "cidr('10.0.0.0/9').containsCIDR(self)",
@@ -152,7 +153,7 @@ export const NEWER_RULES: Specimen[] = [
   ...rules(text, ["a", "a.b", "a/b", "a-", "1a", ""], ...["dns1123Label", "dns1123Subdomain", "dns1035Label", "qualifiedName", "labelValue", "dns1123LabelPrefix"].map((name) => `!format.${name}().validate(self).hasValue()`),
     "format.named(self).hasValue() || self == 'a'", "'%s!'.format([self]) == 'a!'", "strings.quote(self) == '\"a\"'"),
   ...rules(list(int), INTS, "sets.contains(self, [1, 3])", "sets.equivalent(self, [1, 3])", "sets.intersects(self, [2])", "self.all(i, v, v == i + 1)", "self.existsOne(i, v, v == 1)",
-    "self.transformList(i, v, v > 1, i) == [1, 2]", "self.transformMap(i, v, v)[0] == 1", 
+    "self.transformList(i, v, v > 1, i) == [1, 2]", "self.transformMap(i, v, v)[0] == 1", "self.map(a, a * 2).exists(a, a == 6)",
     "self[?1].orValue(0) == 2", "self.first().orValue(0) == 3"),
   ...rules(map(text), [{}, { a: "a" }, { a: "b" }], "self.all(k, v, k == v)", "self[?'a'].hasValue()", "self.transformMapEntry(k, v, {v: k}) == {'b': 'a'}"),
   ...rules(PAIR, PAIRS, "self.?a.orValue(0) > 0", "self.?a.or(self.?b).hasValue()", "self.?a == self.?b", "self.?a.optMap(a, a > 1).orValue(true)", "self.?a.optFlatMap(a, optional.ofNonZeroValue(a)).hasValue()", "self.?a == optional.of(1)"),
