@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "@jest/globals";
 import { Application, argoVersion, useArgoCd, type ApplicationOptions } from "../support/argocd.js";
+import { crdlift, exited } from "../support/cli.js";
 import { describeWithCorpus } from "../support/corpus.js";
 import { slowTest } from "../support/full.js";
 import {
@@ -107,9 +108,13 @@ test.concurrent("a CRD that leaves templates/ is not pruned, and deleting the Ap
   expect(await uidsOf(widgets)).toEqual(before);
 
   await app.delete();
-  const left = (await lab.get(widgets.name, "-A")).items.map(({ metadata }) => metadata.name);
-  // Argo CD 2 runs no pre-delete hook.
-  expect(left).toEqual(argoVersion === "argocd3" ? ["mine"] : ["mine", "own"]);
+  const left = async () => (await lab.get(widgets.name, "-A")).items.map(({ metadata }) => metadata.name);
+  if (argoVersion === "argocd2") {
+    // It runs no pre-delete hook.
+    expect(await left()).toEqual(["mine", "own"]);
+    exited(0, await crdlift(lab, ["uninstall", "--release", app.name, "--namespace", app.name]));
+  }
+  expect(await left()).toEqual(["mine"]);
   expect((await lab.get("crd", widgets.name)).metadata.uid).toBe(before[0]);
 });
 
@@ -141,7 +146,8 @@ test.concurrent("a refusal's reason shows in the Application's status, and the h
 
   const { operationState } = await app.finished();
   expect(operationState.phase).toBe("Failed");
-  const messages = operationState.syncResult.resources.map(({ message }) => message).join("\n");
+  const query = 'jsonpath={.status.operationState.syncResult.resources[?(@.kind=="Pod")].message}';
+  const { stdout: messages } = await lab.kubectl(["get", "application", app.name, "-n", "argocd", "-o", query]);
   expect(messages).toContain("object-invalid");
   expect(messages).toContain("refused/mine");
   expect(
