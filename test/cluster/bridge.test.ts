@@ -92,6 +92,85 @@ scenario("old subresources and short names stay until post", async (w) => {
   expect((await w.live()).spec.versions[0]).not.toHaveProperty("subresources");
 });
 
+const selecting = (crd, fields: Record<string, string[]>) => {
+  for (const version of crd.spec.versions) {
+    version.selectableFields = fields[version.name]?.map((name) => ({ jsonPath: `.spec.${name}` }));
+  }
+  return crd;
+};
+const withSpecIn = (crd, name: string, spec) => {
+  crd.spec.versions.find((version) => version.name === name).schema.openAPIV3Schema.properties.spec = spec;
+  return crd;
+};
+const LETTERS = [..."abcdefghij"];
+const lettered = object(Object.fromEntries(LETTERS.map((name) => [name, text])));
+
+/** Each gives the old CRD and the new. */
+const SELECTIONS = {
+  "a field that only the new version selects by": (w) => [
+    w.crd({ spec: object({ a: text, b: text }) }),
+    selecting(w.crd({ spec: object({ a: text }), versions: ["v2"] }), { v2: ["a"] }),
+  ],
+  "an unserved version with a schema of its own": (w) => {
+    const crd = (spec) => selecting(w.crd({ spec, versions: ["v0", "v1"] }), { v0: ["a"], v1: ["a"] });
+    const crds = [crd(object({ a: text, b: text })), crd(object({ a: text, c: text }))];
+    for (const { spec } of crds) spec.versions[0].served = false;
+    return crds;
+  },
+  "versions that differ in their schemas and in what they select by": (w) => {
+    const crd = (spec) => selecting(withSpecIn(w.crd({ versions: ["v0", "v1"] }), "v1", spec), { v1: ["a"] });
+    return [crd(object({ a: text, b: text })), crd(object({ a: text }))];
+  },
+  "a selectable field that is retyped": (w) => [
+    selecting(w.crd({ spec: object({ a: text, b: text }) }), { v1: ["a", "b"] }),
+    selecting(w.crd({ spec: object({ a: text, b: integer }) }), { v1: ["a", "b"] }),
+  ],
+  "more selectable fields on both sides than a version may have": (w) => [
+    selecting(w.crd({ spec: lettered }), { v1: LETTERS.slice(2) }),
+    selecting(w.crd({ spec: lettered }), { v1: LETTERS.slice(0, 8) }),
+  ],
+};
+
+for (const [name, crds] of Object.entries(SELECTIONS)) {
+  scenario(`an upgrade and its rollback go through with ${name}`, async (w) => {
+    const [old, next] = crds(w);
+    await w.ship(old, { version: "1" });
+    await w.put("one", { a: "x" });
+    await w.ship(next, { version: "2", phase: "pre" });
+    expect((await w.ship(next, { version: "2", phase: "post" })).found("competing-writer")).toEqual([]);
+    expect((await w.live()).spec.versions.map(({ schema }) => schema)).toEqual(
+      next.spec.versions.map(({ schema }) => schema),
+    );
+    await w.ship(old, { version: "1" });
+    expect((await w.ship(old, { version: "1" })).writes).toEqual([]);
+    expect((await w.get("one")).spec).toEqual({ a: "x" });
+  });
+}
+
+scenario("an object that already fails a rule only warns, though the bridge lacks that rule", async (w) => {
+  const [loose, strict] = [object({ size: integer }), object({ size: { ...integer, maximum: 5 } })];
+  await w.ship(w.crd({ spec: loose }));
+  await w.put("big", { size: 9 });
+  const allow = { flags: ["--allow=object-invalid"] };
+  await w.ship(withSpecIn(w.crd({ spec: loose, versions: ["v0", "v1"] }), "v1", strict), allow);
+
+  const next = w.crd({ spec: object({ ...strict.properties, name: { ...text, maxLength: 1 } }) });
+  next.spec.versions[0].schema.openAPIV3Schema.required = ["spec"];
+  for (const phase of ["pre", "post"] as const) {
+    expect((await w.ship(next, { phase })).found("object-invalid")).toMatchObject([{ severity: "warning" }]);
+  }
+  expect([await w.lab.servedVersions(w.name), (await w.get("big")).spec]).toEqual([["v1"], { size: 9 }]);
+});
+
+scenario("a field that stays does not lift its parent's limit on fields", async (w) => {
+  const oneOf = (fields) => w.crd({ spec: object(fields, { maxProperties: 1 }) });
+  await w.ship(oneOf({ a: text, b: text }));
+  await w.put("one", { b: "x" });
+  await w.ship(oneOf({ a: text }));
+  expect((await w.put("another", { b: "y" })).spec).toEqual({ b: "y" });
+  await expect(w.put("both", { a: "x", b: "y" })).rejects.toThrow("at most 1");
+});
+
 scenario(
   "the API server takes the bridge of any two schemas, with room for a move, and with any field retained",
   async (w) => {

@@ -18,6 +18,8 @@ export interface Survey {
   total: number;
   findings: Finding[];
   fieldsInUse: (Users & { path: Pattern })[];
+  /** A digest of each shipped rule that some object fails already. */
+  failing: string[];
   /** By version: the objects that another release's deployer sends at it. */
   versionsInUse: Map<string, Users>;
   /** By version: how many objects have managedFields that name it. */

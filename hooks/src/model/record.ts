@@ -46,6 +46,8 @@ export interface CrdRecord {
   migrations: RecordedMigration[];
   /** The content of the older release for which the migrations have been run backwards. */
   reversedFor?: string;
+  /** The rules that objects failed before the upgrade, which a bridge may be too loose to show. */
+  failing?: string[];
   /** Only while objects may be stored in another version. */
   storage?: StorageSwitch;
 }
@@ -82,6 +84,7 @@ function isRecord(value: unknown): value is CrdRecord {
     (value.source === undefined || isShipper(value.source)) &&
     listOf(value.labels, isText) &&
     listOf(value.annotations, isText) &&
+    listOf(value.failing ?? [], isText) &&
     listOf(value.migrations, (item) => isObject(item) && isText(item.name) && listOf(item.steps, isObject))
   );
 }

@@ -4,6 +4,7 @@ import { storageVersion, type Crd, type CrdSpec } from "../model/crd.js";
 import { ARGO_TRACKING, deployerOf } from "../model/deployer.js";
 import { digest, equal } from "../model/json.js";
 import type { ManagedFieldsEntry, Metadata } from "../model/kube.js";
+import type { ObservedCrd } from "../model/observed.js";
 import { withEntries } from "../model/patch.js";
 import { RECORD_ANNOTATION, type CrdRecord, type RecordedMigration, type Shipper } from "../model/record.js";
 import type { StorageSwitch } from "../model/record.js";
@@ -33,7 +34,12 @@ export function creation(shipped: ShippedCrd, shipper: Shipper, migrations: Reco
 }
 
 /** The CRD with this spec, for a release that is ahead. */
-export function advance(course: Course, spec: CrdSpec, stage: CrdRecord["stage"], now: number): CrdWrite {
+export function advance(
+  { course, survey }: ObservedCrd,
+  spec: CrdSpec,
+  stage: CrdRecord["stage"],
+  now: number,
+): CrdWrite {
   const { live, record, shipped, shipper, others, migrations } = course;
   const { labels, annotations } = shipped.crd.metadata;
   // What the release has dropped goes with the final CRD.
@@ -43,6 +49,7 @@ export function advance(course: Course, spec: CrdSpec, stage: CrdRecord["stage"]
     return withEntries(live.metadata[kind], { ...Object.fromEntries(dropped), ...shipped.crd.metadata[kind] });
   };
   const finishedSwitch = course.resumed && !needsRewrite(course) ? record?.storage : undefined;
+  const failing = course.resumed ? record?.failing : survey?.failing.toSorted();
   const isShared = others.some((other) => other.content === shipper.content && equal(other, record?.source));
   return writeOf(course, spec, updated("labels"), updated("annotations"), {
     ...record,
@@ -56,6 +63,7 @@ export function advance(course: Course, spec: CrdSpec, stage: CrdRecord["stage"]
     input: stage === "final" ? inputOf(shipped) : undefined,
     migrations: others.length > 0 ? withMigrations(record, migrations) : migrations,
     reversedFor: undefined,
+    failing: stage !== "final" && failing?.length ? failing : undefined,
     // A finished rewrite leaves the record with the final CRD, and needs no write of its own.
     storage: stage === "bridge" ? (storageSwitch(course, spec, now) ?? finishedSwitch) : undefined,
   });

@@ -15,6 +15,8 @@ export interface Judgement {
   findings: Finding[];
   /** Where a value is of a type that the shipped schema would destroy. */
   mistyped: Path[];
+  /** The violations that are no doing of this release. */
+  failing: Violation[];
 }
 
 const FIX = "Edit the objects, or add a migration. `--allow object-invalid` goes ahead all the same.";
@@ -44,20 +46,28 @@ export function migrationFindings(passage: Passage, { migrator }: View): Finding
   return [...losses, { ...common, code: "migration-unstable", message, remedy }];
 }
 
-/** Rule 4: the object, migrated and defaulted, against the shipped schema. */
-export function judge(passage: Passage, old: Schema, target: Schema, isReplaced: boolean): Judgement {
+/** Rule 4: the object, migrated and defaulted, against the shipped schema. `failedBefore` knows what a bridge hides. */
+export function judge(
+  passage: Passage,
+  old: Schema,
+  target: Schema,
+  isReplaced: boolean,
+  failedBefore: (violation: Violation) => boolean,
+): Judgement {
   const { stored, kept, migrated } = passage;
   fillDefaults(kept, target);
   const verdict = compileChecker(target)(kept, "stored");
-  if (verdict.violations.length === 0 && verdict.unchecked.length === 0) return { findings: [], mistyped: [] };
+  if (verdict.violations.length === 0 && verdict.unchecked.length === 0)
+    return { findings: [], mistyped: [], failing: [] };
 
   const before: Verdict = compileChecker(old)(stored, "stored");
   const isAmong = (earlier: Violation[], { rule, path }: Violation): boolean =>
     earlier.some((other) => other.rule === rule && equal(other.path, originOf(path, migrated.changes)));
   const mistyped = verdict.violations.filter(({ keyword }) => keyword === "type").map(({ path }) => path);
+  const failing = verdict.violations.filter((found) => isAmong(before.violations, found) || failedBefore(found));
   const invalid = verdict.violations.map((violation): Finding => {
     const finding = findingFor(stored, violation, "object-invalid");
-    if (isAmong(before.violations, violation)) return { ...finding, message: `${finding.message} (it already fails)` };
+    if (failing.includes(violation)) return { ...finding, message: `${finding.message} (it already fails)` };
     if (isReplaced) return { ...finding, message: `${finding.message} (this release replaces it)` };
     return { ...finding, severity: "error", remedy: FIX };
   });
@@ -65,7 +75,7 @@ export function judge(passage: Passage, old: Schema, target: Schema, isReplaced:
   const isNew = (violation: Violation): boolean =>
     !isAmong(before.unchecked, violation) || migrated.changes.some(({ path }) => startsWith(path, violation.path));
   const unchecked = verdict.unchecked.filter(isNew).map((violation) => findingFor(stored, violation, "unchecked"));
-  return { findings: [...invalid, ...unchecked], mistyped };
+  return { findings: [...invalid, ...unchecked], mistyped, failing };
 }
 
 /** A manifest that is about to be applied, against the schema of its version. */

@@ -111,12 +111,12 @@ function unserveSteps(crd: ObservedCrd, { revision, versions = [] }: ObjectPass,
 }
 
 function crdStep(
-  { course }: ObservedCrd,
+  crd: ObservedCrd,
   stage: Stage,
   action: CrdAction,
   spec: CrdSpec,
   description: string,
   { observed }: PlanContext,
 ): Step {
-  return { stage, action, crd: course.name, description, write: advance(course, spec, "bridge", observed.now) };
+  return { stage, action, crd: crd.course.name, description, write: advance(crd, spec, "bridge", observed.now) };
 }

@@ -9,6 +9,7 @@ import { objectName, splitApiVersion, type KubeObject } from "../model/kube.js";
 import type { Survey } from "../model/observed.js";
 import { EACH, formatPath, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { addUser, noUsers } from "../model/users.js";
+import type { Violation } from "../model/violation.js";
 import { childOf, mapValues, nodeAt } from "../schema/walk.js";
 import { judge, migrationFindings } from "./judge.js";
 import { Passage } from "./revise.js";
@@ -24,6 +25,7 @@ export class Surveyor {
     total: 0,
     findings: [],
     fieldsInUse: [],
+    failing: [],
     versionsInUse: new Map(),
     versionsNamed: new Map(),
     changes: { copy: 0, finish: 0, bothShapes: 0 },
@@ -97,7 +99,12 @@ export class Surveyor {
   private noteFit(passage: Passage, target: Schema): void {
     const { stored, deployer, migrated, homeless, isBlocked } = passage;
     const isReplaced = this.isReplaced(stored);
-    const { findings, mistyped } = judge(passage, this.view.old, target, isReplaced);
+    const keyOf = ({ rule, path }: Violation): string =>
+      digest([rule, generalise(path, target, target).key]).slice(0, 8);
+    const isRecorded = (violation: Violation): boolean =>
+      this.course.record?.failing?.includes(keyOf(violation)) ?? false;
+    const { findings, mistyped, failing } = judge(passage, this.view.old, target, isReplaced, isRecorded);
+    for (const key of failing.map(keyOf)) if (!this.survey.failing.includes(key)) this.survey.failing.push(key);
     // Half migrated, it would be blamed for what the migration was to cure.
     if (!isBlocked) this.noteFindings(findings);
 

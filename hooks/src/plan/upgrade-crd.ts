@@ -44,8 +44,9 @@ export function upgradeCrd(crd: ObservedCrd, context: PlanContext): Part {
 }
 
 /** When nothing is taken away, the bridge is the final CRD. */
-function direct({ course }: ObservedCrd, final: CrdSpec, { observed }: PlanContext): Part {
-  const write = advance(course, final, final === course.shipped.crd.spec ? "final" : "kept", observed.now);
+function direct(crd: ObservedCrd, final: CrdSpec, { observed }: PlanContext): Part {
+  const { course } = crd;
+  const write = advance(crd, final, final === course.shipped.crd.spec ? "final" : "kept", observed.now);
   const { record, self } = course;
   const hasNothingToRecord = record === undefined && self.release === undefined && self.appVersion === undefined;
   if (!differs(write, hasNothingToRecord ? { ...course, record: write.record } : course)) {
@@ -71,7 +72,7 @@ function bridged(
   const { course } = crd;
   const { name, live, bridge, record, resumed } = course;
   const { now } = context.observed;
-  const first = advance(course, bridge, resumed && record && !needsRewrite(course) ? record.stage : "bridge", now);
+  const first = advance(crd, bridge, resumed && record && !needsRewrite(course) ? record.stage : "bridge", now);
   const change = describeChange(live.spec, bridge);
   const opening: Step[] = [];
   if (differs(first, course)) {
@@ -84,7 +85,7 @@ function bridged(
   if (isBlind(crd) && !willLookAgain) return { steps, findings: [] };
   if (pass && middle.every(({ stage }) => stage !== "objects"))
     return { steps, findings: migrationUnfinished(crd, context) };
-  const last = advance(course, final, final === course.shipped.crd.spec ? "final" : "kept", now);
+  const last = advance(crd, final, final === course.shipped.crd.spec ? "final" : "kept", now);
   if (!differs(last, opening.length > 0 ? first : course)) return { steps, findings: [] };
   const before = withStorage(convertedBridge(course), storageVersion(final).name);
   const description = describeFinal(describeChange(before, final));

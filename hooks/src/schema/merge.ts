@@ -86,7 +86,8 @@ function looserConstraints(old: Schema, next: Schema): Schema {
 
 type Bound = number | bigint | undefined;
 
-function looser(a: Bound, b: Bound, upper: boolean): Bound {
+/** No bound is the loosest of all. */
+export function looser(a: Bound, b: Bound, upper: boolean): Bound {
   if (a === undefined || b === undefined) return undefined;
   return a > b === upper ? a : b;
 }

@@ -2,7 +2,7 @@ import type { Schema } from "../model/crd.js";
 import { own } from "../model/json.js";
 import type { Pattern } from "../model/path.js";
 import { withChild } from "./edit.js";
-import { mergeSchemas } from "./merge.js";
+import { looser, mergeSchemas } from "./merge.js";
 import { withoutRulesNaming } from "./rules-naming.js";
 import { opaque, sameShape, withSoundListType } from "./shape.js";
 import { childOf, childrenOf, PRESERVE } from "./walk.js";
@@ -16,7 +16,9 @@ export function retain(shipped: Schema, live: Schema | undefined, path: Pattern)
   if (shippedChild === undefined) {
     if (shipped.type !== "object" || typeof segment !== "string") return opaque(shipped.nullable);
     const field = own(live?.properties, segment);
-    const roomy = { ...shipped, maxProperties: undefined };
+    // A default would count against the limit in every object.
+    const limit = field?.default === undefined ? looser(shipped.maxProperties, live?.maxProperties, true) : undefined;
+    const roomy = { ...shipped, maxProperties: limit };
     return field ? withChild(roomy, segment, field) : { ...roomy, [PRESERVE]: true };
   }
   const child = retain(shippedChild, liveChild, rest);

@@ -8,6 +8,7 @@ import type { Metadata } from "../../model/kube.js";
 import { RECORD_ANNOTATION, usableRecord, writeRecord, type CrdRecord } from "../../model/record.js";
 import type { CrdWrite } from "../../model/step.js";
 import { mapSchemas } from "../../plan/bridge.js";
+import { withSoundSelectableFields } from "../../plan/selectable.js";
 import { withoutCel } from "../../schema/edit.js";
 import { caBundleOf, normaliseSpec, specDigest } from "../../schema/normalise.js";
 import { Halt, Outdated, type RunContext } from "../context.js";
@@ -38,17 +39,23 @@ export async function writeCrd(cluster: Cluster, write: CrdWrite): Promise<void>
   }
 }
 
-/** Looser bounds raise the estimated cost of CEL rules, so a merged spec may fit only without them. */
+/** A spec that crdlift has merged is made to fit the server's rules. A shipped one goes as it is. */
 export async function sendCrd(cluster: Cluster, write: CrdWrite, dryRun: boolean): Promise<Crd> {
+  if (!write.merged) return send(cluster, write, dryRun);
   try {
-    return await send(cluster, write, dryRun);
+    return await send(cluster, sentAs(write, write.spec), dryRun);
   } catch (error) {
-    if (!write.merged || !isApiError(error, 422) || !error.message.includes("x-kubernetes-validations")) throw error;
-    const spec = mapSchemas(write.spec, withoutCel);
-    const isVouched = write.record.spec === specDigest(write.spec);
-    const record = isVouched ? { ...write.record, storedAs: specDigest(spec) } : write.record;
-    return send(cluster, { ...write, spec, record }, dryRun);
+    // Looser bounds raise the estimated cost of CEL rules, so it may fit only without them.
+    if (!isApiError(error, 422) || !error.message.includes("x-kubernetes-validations")) throw error;
+    return send(cluster, sentAs(write, mapSchemas(write.spec, withoutCel)), dryRun);
   }
+}
+
+function sentAs(write: CrdWrite, wanted: CrdSpec): CrdWrite {
+  const spec = withSoundSelectableFields(wanted);
+  if (equal(spec, write.spec)) return write;
+  const isVouched = write.record.spec === specDigest(write.spec);
+  return { ...write, spec, record: isVouched ? { ...write.record, storedAs: specDigest(spec) } : write.record };
 }
 
 function send(cluster: Cluster, write: CrdWrite, dryRun: boolean): Promise<Crd> {
