@@ -162,6 +162,19 @@ scenario("an object that already fails a rule only warns, though the bridge lack
   expect([await w.lab.servedVersions(w.name), (await w.get("big")).spec]).toEqual([["v1"], { size: 9 }]);
 });
 
+scenario("a field stays in a version that lacks its parent, and a second run writes nothing", async (w) => {
+  await w.ship(w.crd({ spec: object({ parent: object({ used: text, unused: text }) }) }));
+  await w.put("one", { parent: { used: "x" } });
+  const next = withSpecIn(w.crd({ versions: ["v0", "v1"] }), "v1", object({ parent: object({ added: text }) }));
+  await w.ship(next, { phase: "pre" });
+  await w.ship(next, { phase: "post" });
+  const parents = (await w.live()).spec.versions.map(
+    ({ schema }) => schema.openAPIV3Schema.properties.spec.properties.parent,
+  );
+  expect(parents).toEqual(Array(2).fill(object({ added: text, used: text })));
+  expect((await w.ship(next)).writes).toEqual([]);
+});
+
 scenario("a field that stays does not lift its parent's limit on fields", async (w) => {
   const oneOf = (fields) => w.crd({ spec: object(fields, { maxProperties: 1 }) });
   await w.ship(oneOf({ a: text, b: text }));

@@ -1,6 +1,6 @@
 import { movesIn } from "../migration/steps.js";
 import type { Course } from "../model/course.js";
-import { storageVersion, usesWebhook, versionNamed, type CrdSpec, type Schema } from "../model/crd.js";
+import { schemaOf, storageVersion, usesWebhook, versionNamed, type CrdSpec, type Schema } from "../model/crd.js";
 import { overlaps, type Pattern } from "../model/path.js";
 import { retain } from "../schema/retain.js";
 import { bridgeOf, mapSchemas, sameConversion, withRoomFor, withStorage } from "./bridge.js";
@@ -36,9 +36,13 @@ function withFields({ shipped, view }: Course, fields: readonly Pattern[]): CrdS
   const moves = movesIn(view?.migrator?.steps ?? []).filter(
     ({ from, to }) => open.some((path) => overlaps(path, from)) && open.push(to),
   );
-  const widen = (schema: Schema): Schema => {
-    const wider = fields.reduce((node, path) => retain(node, view?.old, path), schema);
+  const widen = (schema: Schema, source: Schema | undefined): Schema => {
+    const wider = fields.reduce((node, path) => retain(node, source, path), schema);
     return withRoomFor(wider, moves);
   };
-  return mapSchemas(spec, (schema, { name }) => (usesWebhook(spec) && name !== view?.version ? schema : widen(schema)));
+  if (usesWebhook(spec))
+    return mapSchemas(spec, (schema, { name }) => (name === view?.version ? widen(schema, view.old) : schema));
+  // A version may lack a whole parent. Taken from the bridge, it would bring along what the next run removes.
+  const stored = widen(schemaOf(storageVersion(spec)), view?.old);
+  return mapSchemas(spec, (schema, { storage }) => (storage ? stored : widen(schema, stored)));
 }
