@@ -1,4 +1,5 @@
 import { equal, isObject, own, setOwn, type JsonObject } from "./json.js";
+import type { Metadata } from "./kube.js";
 
 export interface JsonPatchOperation {
   op: "add" | "remove" | "replace";
@@ -15,6 +16,11 @@ export function jsonPatch(from: JsonObject, to: JsonObject, at = ""): JsonPatchO
     if (after === undefined) return [{ op: "remove", path }];
     return isObject(before) && isObject(after) ? jsonPatch(before, after, path) : [{ op: "add", path, value: after }];
   });
+}
+
+/** Makes a JSON patch a conflict if the object has changed since it was read. */
+export function unchangedSince({ resourceVersion }: Metadata): JsonPatchOperation {
+  return { op: "replace", path: "/metadata/resourceVersion", value: resourceVersion };
 }
 
 /** A copy of a string map with some keys set, and those given as undefined removed. */

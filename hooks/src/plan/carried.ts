@@ -36,7 +36,7 @@ export function managerFor({ helm }: Self): string {
 }
 
 /** Helm takes an existing object into a release only if it has these. */
-export function withHelmMarks(metadata: Metadata, { release, namespace }: Identity): Metadata {
+function withHelmMarks(metadata: Metadata, { release, namespace }: Identity): Metadata {
   const labels = withEntries(metadata.labels, { "app.kubernetes.io/managed-by": "Helm" });
   return {
     ...metadata,
@@ -63,14 +63,12 @@ export function markedManifest(object: KubeObject, { namespace }: CarriedReferen
 /** The object as the release's newest revision templates it, with the marks that Helm adds. */
 export function asTemplated(
   reference: CarriedReference,
-  { release, namespace }: Identity,
+  self: Identity,
   revisions: readonly HelmRevision[] | undefined,
 ): KubeObject | undefined {
-  const manifest = revisions?.at(-1)?.objects.find((object) => sameObject(object, reference, namespace))?.manifest;
+  const manifest = revisions?.at(-1)?.objects.find((object) => sameObject(object, reference, self.namespace))?.manifest;
   if (manifest === undefined) return undefined;
-  const labels = withEntries(manifest.metadata.labels, { "app.kubernetes.io/managed-by": "Helm" });
-  const annotations = withEntries(manifest.metadata.annotations, { [HELM_NAME]: release, [HELM_NAMESPACE]: namespace });
-  return { ...manifest, metadata: { ...manifest.metadata, namespace: reference.namespace, labels, annotations } };
+  return { ...manifest, metadata: { ...withHelmMarks(manifest.metadata, self), namespace: reference.namespace } };
 }
 
 /** Whether an apply would change nothing: the digest says that no field has left, and the rest that none has drifted. */

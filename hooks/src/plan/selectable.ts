@@ -1,6 +1,7 @@
 import { schemaOf, storageVersion, type CrdSpec, type CrdVersion } from "../model/crd.js";
 import { equal } from "../model/json.js";
 import { mergeSchemas } from "../schema/merge.js";
+import { withoutZeros } from "../schema/normalise.js";
 import { nodeAt } from "../schema/walk.js";
 
 const MOST_FIELDS = 8;
@@ -28,10 +29,9 @@ export function withSoundSelectableFields(spec: CrdSpec): CrdSpec {
 
 /** A retyped field has no type in a bridge, and so can't be selected by. */
 function selecting(version: CrdVersion, fields: CrdVersion["selectableFields"] = []): CrdVersion {
-  const { selectableFields: _replaced, ...rest } = version;
   const selectableFields = [...new Set(fields.map(({ jsonPath }) => jsonPath))]
     .filter((path) => SELECTABLE_TYPES.includes(nodeAt(schemaOf(version), path.split(".").slice(1))?.type ?? ""))
     .slice(0, MOST_FIELDS)
     .map((jsonPath) => ({ jsonPath }));
-  return selectableFields.length > 0 ? { ...rest, selectableFields } : rest;
+  return withoutZeros({ ...version, selectableFields });
 }

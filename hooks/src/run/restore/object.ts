@@ -5,7 +5,7 @@ import { COPIED_ANNOTATION } from "../../migration/copy-digests.js";
 import { fieldsFrom, membersOf, withoutCollisions } from "../../model/field-set.js";
 import { equal } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
-import { jsonPatch, withEntries } from "../../model/patch.js";
+import { jsonPatch, unchangedSince, withEntries } from "../../model/patch.js";
 
 export interface Saved {
   plural: string;
@@ -26,8 +26,7 @@ export async function restoreObject(cluster: Cluster, { plural, object }: Saved)
   const path = pathOf(resource, object.metadata);
   const query = { fieldManager: MANAGER, fieldValidation: "Strict" };
   const patch = (at: string, from: KubeObject, to: KubeObject): Promise<KubeObject> => {
-    const guard = { op: "replace", path: "/metadata/resourceVersion", value: from.metadata.resourceVersion };
-    const body = [guard, ...jsonPatch(from, to)];
+    const body = [unchangedSince(from.metadata), ...jsonPatch(from, to)];
     return body.length === 1
       ? Promise.resolve(from)
       : cluster.request({ method: "PATCH", patch: "json", path: at, query, body });

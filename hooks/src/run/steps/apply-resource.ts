@@ -6,7 +6,7 @@ import { LAST_APPLIED, toolOf } from "../../model/deployer.js";
 import { withoutCollisions } from "../../model/field-set.js";
 import { clone, isObject, type Json } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
-import { jsonPatch } from "../../model/patch.js";
+import { jsonPatch, unchangedSince } from "../../model/patch.js";
 import { formatPath, valueAt, type Path } from "../../model/path.js";
 import type { StepOf } from "../../model/step.js";
 import { conditionsOf, meetsCondition } from "../../plan/carried.js";
@@ -68,8 +68,7 @@ export async function applyManifest(
     if (live === undefined || paths.length === 0) throw error;
     const emptied = clone(live);
     for (const at of paths) put(emptied, at, Array.isArray(valueAt(live, at)) ? [] : {});
-    const guard = { op: "replace", path: "/metadata/resourceVersion", value: live.metadata.resourceVersion };
-    const body = [guard, ...jsonPatch(live, emptied)];
+    const body = [unchangedSince(live.metadata), ...jsonPatch(live, emptied)];
     await cluster.text({ method: "PATCH", patch: "json", path, body, query: { fieldManager: FIELD_MANAGER } });
     await apply();
   }

@@ -4,7 +4,7 @@ import { ownsField } from "../../migration/ownership.js";
 import { CARRIED_BY, toolOf } from "../../model/deployer.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { CarriedReference } from "../../model/observed.js";
-import { APPLIED, carrierOf, describeReference, withHelmMarks } from "../../plan/carried.js";
+import { APPLIED, carrierOf, describeReference } from "../../plan/carried.js";
 import { protection, RESOURCE_POLICY, withoutProtection } from "../../plan/hand-over.js";
 import { withoutNulls } from "../../plan/prepare.js";
 import { deletionForbidden } from "../../plan/resources.js";
@@ -28,14 +28,11 @@ export function handOver({ cluster, settings }: RunContext, carried: Carried): P
 }
 
 /** For an object that is in the deployer's manifest again, or that asked to be kept. */
-export async function handBack(
-  { cluster, settings }: RunContext,
-  carried: Carried & { templated?: KubeObject },
-): Promise<void> {
+export async function handBack({ cluster }: RunContext, carried: Carried & { templated?: KubeObject }): Promise<void> {
   const { reference, live, templated } = carried;
   if (templated) {
     // Helm 3 takes an existing custom resource into its manifest without writing what the manifest says.
-    const metadata = { ...withHelmMarks(templated.metadata, settings.me), uid: live.metadata.uid };
+    const metadata = { ...templated.metadata, uid: live.metadata.uid };
     const manifest = withoutNulls({ ...templated, metadata }, undefined) as KubeObject;
     await applyManifest(cluster, objectPath(reference, templated), manifest, "helm").catch(ignoring(404, 409));
   }

@@ -5,6 +5,7 @@ import type { Crd, CrdSpec } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { equal } from "../../model/json.js";
 import type { Metadata } from "../../model/kube.js";
+import { unchangedSince } from "../../model/patch.js";
 import { RECORD_ANNOTATION, usableRecord, writeRecord, type CrdRecord } from "../../model/record.js";
 import type { CrdWrite } from "../../model/step.js";
 import { mapSchemas } from "../../plan/bridge.js";
@@ -72,7 +73,7 @@ function send(cluster: Cluster, write: CrdWrite, dryRun: boolean): Promise<Crd> 
   }
   // An apply would leave what another manager set. This replaces the spec exactly.
   const body = [
-    !dryRun && { op: "replace", path: "/metadata/resourceVersion", value: live.metadata.resourceVersion },
+    !dryRun && unchangedSince(live.metadata),
     { op: "add", path: "/metadata/labels", value: labels ?? {} },
     { op: "add", path: "/metadata/annotations", value: annotations },
     changesSpec(write) && { op: "replace", path: "/spec", value: spec },

@@ -8,7 +8,7 @@ import type { View } from "../../model/course.js";
 import { versionNamed } from "../../model/crd.js";
 import { equal, stringifyJson } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
-import { jsonPatch, withEntries } from "../../model/patch.js";
+import { jsonPatch, unchangedSince, withEntries } from "../../model/patch.js";
 import type { ObjectPass, Revision } from "../../model/step.js";
 import { Passage } from "../../plan/revise.js";
 import { riskDigests } from "../../plan/survey.js";
@@ -151,10 +151,7 @@ export class ObjectWriter {
   private async patch(path: string, from: KubeObject, to: KubeObject, evenIfSame = false): Promise<KubeObject> {
     const operations = jsonPatch(from, to);
     if (operations.length === 0 && !evenIfSame) return from;
-    const body = [
-      { op: "replace", path: "/metadata/resourceVersion", value: from.metadata.resourceVersion },
-      ...operations,
-    ];
+    const body = [unchangedSince(from.metadata), ...operations];
     const query = { fieldManager: FIELD_MANAGER, fieldValidation: "Strict" };
     const metadataOnly = this.pass.revision === undefined ? "object" : undefined;
     return this.cluster.request({ method: "PATCH", patch: "json", path, query, body, metadataOnly });
