@@ -1,7 +1,7 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
+import pMap from "p-map";
 import { crdPath } from "../../hooks/src/cluster/paths.js";
-import { mapFew } from "../../hooks/src/run/pool.js";
 import { isFull } from "../support/full.js";
 import { computedHistory, history, play } from "../support/histories/history.js";
 import { onServer } from "../support/histories/on-server.js";
@@ -15,7 +15,7 @@ test(`in ${count} histories on the API server, and a quarter as many with comput
     ...fc.sample(history, { seed: 20261226, numRuns: count }),
     ...fc.sample(computedHistory, { seed: 20261227, numRuns: Math.ceil(count / 4) }),
   ];
-  const failures = await mapFew(
+  const failures = await pMap(
     drawn,
     async (one) => {
       const w = await fresh();
@@ -23,7 +23,7 @@ test(`in ${count} histories on the API server, and a quarter as many with comput
       await w.api.request({ method: "DELETE", path: crdPath(w.name) });
       return failure ?? [];
     },
-    16,
+    { concurrency: 16 },
   );
   expect(failures.flat().join("\n\n")).toBe("");
 }, 3_600_000);

@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { mapFew } from "../../hooks/src/run/pool.js";
+import pMap from "p-map";
 import { beforeFullUpgrade, endState, fullUpgrade } from "../support/full-upgrade.js";
 import { useWidgets, type Widgets } from "../support/widgets.js";
 
@@ -51,7 +51,7 @@ test("an upgrade cut off at each of its writes in turn, and run again, ends as a
   // Each write lands, and its answer is lost. The seed decides which cuts share the server.
   const cuts = Array.from({ length: writes }, (_, i) => i);
   const [order = cuts] = fc.sample(fc.shuffledSubarray(cuts, { minLength: writes }), { seed: SEED, numRuns: 1 });
-  await mapFew(
+  await pMap(
     order,
     async (i) => {
       const w = await fresh();
@@ -59,6 +59,6 @@ test("an upgrade cut off at each of its writes in turn, and run again, ends as a
       expect(await upgradeCutAt(w, i + 1)).toBeGreaterThan(i);
       expect({ cut: i + 1, state: await endState(w) }).toEqual({ cut: i + 1, state: expected });
     },
-    6,
+    { concurrency: 6 },
   );
 }, 900_000);

@@ -3,13 +3,14 @@ import { randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { afterAll, beforeAll, test } from "@jest/globals";
+import pMap from "p-map";
 import type { Cluster } from "../../hooks/src/cluster/cluster.js";
 import { connect } from "../../hooks/src/cluster/connect.js";
 import { crdPath } from "../../hooks/src/cluster/paths.js";
 import type { Schema } from "../../hooks/src/model/crd.js";
 import { parseJson, stringifyJson } from "../../hooks/src/model/json.js";
 import type { MigrationStep } from "../../hooks/src/model/migration.js";
-import { mapFew } from "../../hooks/src/run/pool.js";
+import { FEW_AT_ONCE } from "../../hooks/src/run/pool.js";
 import { crdlift, exited, type CliOptions, type Outcome } from "./cli.js";
 import { useLab, waitFor, type Lab } from "./lab.js";
 
@@ -169,7 +170,7 @@ export class Widgets {
 
   async putMany(count: number, spec: (i: number) => object, version = "v1"): Promise<void> {
     const numbers = Array.from({ length: count }, (_, i) => i);
-    await mapFew(numbers, (i) => this.put(`w${String(i).padStart(4, "0")}`, spec(i), { version }));
+    await pMap(numbers, (i) => this.put(`w${String(i).padStart(4, "0")}`, spec(i), { version }), FEW_AT_ONCE);
   }
 
   patch(name: string, body: object, { version = "v1", manager = "editor" } = {}): Promise<any> {

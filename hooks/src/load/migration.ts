@@ -1,4 +1,5 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
+import leven, { closestMatch } from "leven";
 import schema from "../../../schemas/migration.schema.json" with { type: "json" };
 import { compileExpression } from "../migration/expression.js";
 import type { InputError } from "../model/input-error.js";
@@ -7,7 +8,6 @@ import type { LoadedMigration, Migration, MigrationStep } from "../model/migrati
 import { EACH, parsePattern, valueAt, type Path, type Pattern } from "../model/path.js";
 import { RESOURCE_FIELDS } from "../schema/walk.js";
 import type { Manifest } from "./manifest.js";
-import { editDistance, nearest } from "./nearest.js";
 
 interface MigrationFile {
   metadata: { name: string };
@@ -22,7 +22,8 @@ let validate: ValidateFunction<MigrationFile> | undefined;
 export function looksLikeMigration(value: Json): boolean {
   if (!isObject(value) || typeof value.kind !== "string") return !isObject(value) || !("resources" in value);
   const isOfGroup = typeof value.apiVersion === "string" && value.apiVersion.startsWith("crdlift.dev/");
-  return isOfGroup || editDistance(value.kind, "Migration") <= 2 || valueAt(value, ["spec", "crd"]) !== undefined;
+  const isMisspelt = leven(value.kind.toLowerCase(), "migration", { maxDistance: 3 }) < 3;
+  return isOfGroup || isMisspelt || valueAt(value, ["spec", "crd"]) !== undefined;
 }
 
 export function toMigration(manifest: Manifest): LoadedMigration {
@@ -52,7 +53,7 @@ function explain(manifest: Manifest, errors: ErrorObject[]): InputError {
     case "additionalProperties": {
       const key = params.additionalProperty ?? "";
       const absent = known.filter((name) => !Object.hasOwn(error.data as object, name));
-      const guess = nearest(key, absent);
+      const guess = closestMatch(key.toLowerCase(), absent);
       const hint = guess === undefined ? `the keys are ${known.join(", ")}` : `did you mean "${guess}"?`;
       return manifest.fault([...path, key], `is not a known key; ${hint}`);
     }

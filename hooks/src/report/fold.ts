@@ -1,3 +1,5 @@
+import { firstFew } from "../model/users.js";
+
 export interface Folding {
   /** Fold nothing. */
   verbose?: boolean;
@@ -5,10 +7,9 @@ export interface Folding {
 
 export const FEWEST_FOLDED = 3;
 
+/** One name is no longer than "and 1 more". */
 export function someOf(names: readonly string[], limit = 3): string {
-  return names.length > limit + 1
-    ? `${names.slice(0, limit).join(", ")} and ${names.length - limit} more`
-    : names.join(", ");
+  return firstFew(names, names.length === limit + 1 ? names.length : limit);
 }
 
 /** "11 CRDs of example.com (a, b, c and 8 more)". */

@@ -10,7 +10,7 @@ import type { RunBackup } from "./backup/run-backup.js";
 import { Halt, type RunContext } from "./context.js";
 import { writeInventory } from "./inventory.js";
 import type { BackupReader } from "./observe/restore.js";
-import { mapFew } from "./pool.js";
+import { Pool } from "./pool.js";
 import { applyResource, waitForCondition } from "./steps/apply-resource.js";
 import { deleteResource, handBack, handOver, waitUntilGone } from "./steps/hand-over.js";
 import { ObjectPasses, type Outcome } from "./steps/object-passes.js";
@@ -25,6 +25,8 @@ import { changesSpec, waitUntilServed, writeCrd } from "./steps/write-crd.js";
 const TURNS: Partial<Record<Step["action"], number>> = { rewrite: 3, migrate: 3, verify: 2, "record-resources": 3 };
 const CRD_TURNS = 10;
 const CRD_WRITES_AT_ONCE = 4;
+/** A healthy server takes seconds over a large CRD. */
+const SLOW_CRD_WRITE_MS = 10_000;
 
 type CrdStep = Extract<Step, CrdWork>;
 
@@ -69,8 +71,10 @@ export class Executor {
 
   private async writeCrds(steps: CrdStep[]): Promise<void> {
     const written = new Set<Step>();
+    const pool = new Pool(this.context.cluster, CRD_WRITES_AT_ONCE, SLOW_CRD_WRITE_MS);
     try {
-      await mapFew(steps, (step) => this.writeCrd(step).then(() => written.add(step)), CRD_WRITES_AT_ONCE);
+      for (const step of steps) await pool.add(() => this.writeCrd(step).then(() => void written.add(step)));
+      await pool.drain();
     } finally {
       // In the order of the plan, whichever write ended first.
       for (const step of steps) if (written.has(step)) this.report(step);

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { CONFIG_MAPS, CRDS, LEASES, resourceAt, resourceOf, SECRETS, type Resource } from "../cluster/paths.js";
 import type { CarriedReference } from "../model/carried.js";
 import type { Finding } from "../model/finding.js";
@@ -6,7 +7,7 @@ import { firstFew } from "../model/users.js";
 import type { Step } from "../plan/step.js";
 import { ownName, type RunContext } from "./context.js";
 import { WORKLOADS } from "./observe/workloads.js";
-import { mapFew } from "./pool.js";
+import { FEW_AT_ONCE } from "./pool.js";
 
 interface Permission {
   verb: string;
@@ -44,11 +45,15 @@ export async function missingPermissions(
   const counts = new Map<string, number>();
   const broadly = new Map<string, Promise<boolean>>();
   for (const key of distinct.map(broad).map(describe)) counts.set(key, (counts.get(key) ?? 0) + 1);
-  const answers = await mapFew(distinct, async (permission) => {
-    const key = describe(broad(permission));
-    if ((counts.get(key) ?? 0) > FEW && !broadly.has(key)) broadly.set(key, review(broad(permission)));
-    return (await broadly.get(key)) || review(permission);
-  });
+  const answers = await pMap(
+    distinct,
+    async (permission) => {
+      const key = describe(broad(permission));
+      if ((counts.get(key) ?? 0) > FEW && !broadly.has(key)) broadly.set(key, review(broad(permission)));
+      return (await broadly.get(key)) || review(permission);
+    },
+    FEW_AT_ONCE,
+  );
   const missing = distinct.filter((_, i) => !answers[i]);
   if (missing.length === 0) return [];
   const crd = missing.find(({ resource }) => resource === CRDS.plural)?.name;

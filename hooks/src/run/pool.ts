@@ -1,5 +1,8 @@
 import type { Cluster } from "../cluster/cluster.js";
 
+/** For `pMap`, where it only reads: its other calls go on after one has failed. */
+export const FEW_AT_ONCE = { concurrency: 8 };
+
 const FIRST_WIDTH = 8;
 /** Past this, more requests at once only lengthen the server's queue. */
 const SLOW_MS = 1_000;
@@ -10,7 +13,10 @@ export class Width {
   private hasBackedOff = false;
   private quietUntil = 0;
 
-  constructor(private readonly most: number) {
+  constructor(
+    private readonly most: number,
+    private readonly slowMs = SLOW_MS,
+  ) {
     this.width = Math.min(FIRST_WIDTH, most);
   }
 
@@ -19,7 +25,7 @@ export class Width {
   }
 
   observe(started: number, ended: number, wasThrottled: boolean): void {
-    if (!wasThrottled && ended - started < SLOW_MS) {
+    if (!wasThrottled && ended - started < this.slowMs) {
       this.width = Math.min(this.most, this.width + (this.hasBackedOff ? 1 / this.width : 1));
     } else if (started >= this.quietUntil) {
       // Requests that were already in flight say nothing about the new width.
@@ -40,8 +46,9 @@ export class Pool {
   constructor(
     private readonly cluster: Cluster,
     most: number,
+    slowMs?: number,
   ) {
-    this.width = new Width(most);
+    this.width = new Width(most, slowMs);
   }
 
   /** Resolves once the job has started. */
@@ -67,21 +74,4 @@ export class Pool {
   private anyEnd(): Promise<void> {
     return new Promise((resolve) => (this.wake = resolve));
   }
-}
-
-/** `Promise.all` of a map, a few at a time. Nothing is still running when it throws. */
-export async function mapFew<T, R>(items: readonly T[], work: (item: T) => Promise<R>, width = 8): Promise<R[]> {
-  const results: R[] = [];
-  const queue = [...items.entries()].reverse();
-  const worker = async (): Promise<void> => {
-    for (let next = queue.pop(); next; next = queue.pop()) {
-      results[next[0]] = await work(next[1]).catch((error: unknown) => {
-        queue.length = 0;
-        throw error;
-      });
-    }
-  };
-  const ends = await Promise.allSettled(Array.from({ length: Math.min(width, items.length) }, worker));
-  for (const end of ends) if (end.status === "rejected") throw end.reason;
-  return results;
 }

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { isApiError } from "../cluster/errors.js";
 import { CRDS } from "../cluster/paths.js";
 import {
@@ -17,7 +18,7 @@ import type { RunBackup } from "./backup/run-backup.js";
 import { Outdated, type RunContext } from "./context.js";
 import { objectPath } from "./observe/resources.js";
 import { missingPermissions } from "./permissions.js";
-import { mapFew } from "./pool.js";
+import { FEW_AT_ONCE } from "./pool.js";
 import { isPassing, resourceRejected } from "./steps/apply-resource.js";
 import { copyUnfinished } from "./steps/object-passes.js";
 import { tryPass } from "./steps/pass-objects.js";
@@ -50,14 +51,18 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
   for (const step of all)
     if ("write" in step) sequences.set(step.write.name, [...(sequences.get(step.write.name) ?? []), step.write]);
   const admission = admissionFor(options.admission, CRDS.group, CRDS.plural);
-  const verdicts = await mapFew([...sequences.values()], (sequence) => tryCrd(context, sequence, admission), 4);
+  const verdicts = await pMap([...sequences.values()], (sequence) => tryCrd(context, sequence, admission), {
+    concurrency: 4,
+  });
   if (verdicts.includes("learnt")) throw new Outdated("the server refuses a CRD as it was planned");
   const scope = steps.find((step) => step.action === "backup")?.scope;
   const changing = new Set(
     steps.flatMap((step) => ("write" in step && step.wave === "prepare" && changesSpec(step.write) ? [step.crd] : [])),
   );
-  const trials = await mapFew(all, (step) =>
-    changing.has(step.crd) ? Promise.resolve([]) : tryStep(context, step, steps, options),
+  const trials = await pMap(
+    all,
+    (step) => (changing.has(step.crd) ? Promise.resolve([]) : tryStep(context, step, steps, options)),
+    FEW_AT_ONCE,
   );
   return [
     ...(hasNamespace || isUninstall ? [] : [namespaceMissing(context)]),

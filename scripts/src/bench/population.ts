@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import pMap from "p-map";
 import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
 import { crdPath } from "../../../hooks/src/cluster/paths.js";
-import { mapFew } from "../../../hooks/src/run/pool.js";
 import type { RunningLab } from "../lab/lab.js";
 import { storedUnder } from "../lab/etcd.js";
 
@@ -46,7 +46,7 @@ export class Population {
         metadataOnly: "object",
       });
     };
-    await mapFew(population.names, (name) => add(name).then(() => undefined), 16);
+    await pMap(population.names, (name) => add(name).then(() => undefined), { concurrency: 16 });
     return population;
   }
 

@@ -1,5 +1,6 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
-import { mapFew, Width } from "../../../hooks/src/run/pool.js";
+import { Pool, Width } from "../../../hooks/src/run/pool.js";
 
 test("the width grows to its cap, halves once for a burst of 429s or slow answers, and then grows slowly", () => {
   const width = new Width(32);
@@ -13,12 +14,11 @@ test("the width grows to its cap, halves once for a burst of 429s or slow answer
   expect(new Width(2).value).toBe(2);
 });
 
-test("mapFew keeps the order, and starts nothing after a failure", async () => {
-  expect(await mapFew([3, 1, 2], (n) => new Promise((resolve) => setTimeout(resolve, n, n)), 2)).toEqual([3, 1, 2]);
-  const started = [];
-  const failing = async (n: number) => {
-    if (started.push(n) === 2) throw new Error("second");
-  };
-  await expect(mapFew([1, 2, 3], failing, 1)).rejects.toThrow("second");
-  expect(started).toEqual([1, 2]);
+test("after a failure a pool starts nothing, and throws only once its other jobs have ended", async () => {
+  const pool = new Pool({ throttled: 0 }, 2);
+  const ended = [];
+  await pool.add(() => delay(30).then(() => void ended.push("slow")));
+  await pool.add(() => Promise.reject(new Error("second")));
+  await expect(pool.add(async () => void ended.push("late"))).rejects.toThrow("second");
+  expect(ended).toEqual(["slow"]);
 });

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Cluster } from "../../cluster/cluster.js";
 import { ignoring } from "../../cluster/errors.js";
 import { pages } from "../../cluster/list.js";
@@ -8,7 +9,7 @@ import type { Observed } from "../../model/observed.js";
 import { RECORD_ANNOTATION, usableRecord } from "../../model/record.js";
 import { normaliseSpec } from "../../schema/normalise.js";
 import { isAsRecorded, metadataDigest } from "../../schema/recorded.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 
 export interface ApiResource {
   name: string;
@@ -47,13 +48,17 @@ export class CrdReader {
     const names = [...this.bodies.keys()];
     if (listed === undefined || names.length > FEW) await this.list();
     else {
-      await mapFew(names, async (name) => {
-        const crd = await this.cluster
-          .request({ path: crdPath(name), metadataOnly: "object" })
-          .catch(ignoring(403, 404));
-        if (crd) listed.set(name, slim(crd.metadata));
-        else if (this.bodies.get(name)) listed.delete(name);
-      });
+      await pMap(
+        names,
+        async (name) => {
+          const crd = await this.cluster
+            .request({ path: crdPath(name), metadataOnly: "object" })
+            .catch(ignoring(403, 404));
+          if (crd) listed.set(name, slim(crd.metadata));
+          else if (this.bodies.get(name)) listed.delete(name);
+        },
+        FEW_AT_ONCE,
+      );
     }
     return this.listed !== undefined && names.every((name) => this.isFresh(name));
   }
@@ -86,7 +91,7 @@ export class CrdReader {
     const candidates = [...(this.listed?.values() ?? [])].filter((at) =>
       wanted.has(usableRecord(at)?.input?.source ?? ""),
     );
-    const lives = await mapFew(candidates, ({ name }) => this.get(name));
+    const lives = await pMap(candidates, ({ name }) => this.get(name), FEW_AT_ONCE);
     return new Map(lives.flatMap((live) => (live ? asShipped(live) : [])));
   }
 
@@ -124,15 +129,23 @@ export async function servedResources(cluster: Cluster, group: string, version: 
 
 /** The names that are taken in these groups. Discovery needs no permission. */
 export async function namesIn(cluster: Cluster, groups: readonly string[]): Promise<Observed["neighbours"]> {
-  const found = await mapFew([...new Set(groups)], async (group) => {
-    const info = await cluster.get<{ versions?: { version: string }[] }>(`/apis/${encodeURIComponent(group)}`);
-    const lists = await mapFew(info?.versions ?? [], ({ version }) => servedResources(cluster, group, version));
-    return [...new Map(lists.flat().map((resource) => [resource.name, resource])).values()].map(
-      ({ name, singularName, kind, shortNames }) => ({
-        group,
-        names: { plural: name, singular: singularName, kind, shortNames },
-      }),
-    );
-  });
+  const found = await pMap(
+    [...new Set(groups)],
+    async (group) => {
+      const info = await cluster.get<{ versions?: { version: string }[] }>(`/apis/${encodeURIComponent(group)}`);
+      const lists = await pMap(
+        info?.versions ?? [],
+        ({ version }) => servedResources(cluster, group, version),
+        FEW_AT_ONCE,
+      );
+      return [...new Map(lists.flat().map((resource) => [resource.name, resource])).values()].map(
+        ({ name, singularName, kind, shortNames }) => ({
+          group,
+          names: { plural: name, singular: singularName, kind, shortNames },
+        }),
+      );
+    },
+    FEW_AT_ONCE,
+  );
   return found.flat();
 }

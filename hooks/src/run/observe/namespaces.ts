@@ -1,5 +1,6 @@
+import pMap from "p-map";
 import type { Cluster } from "../../cluster/cluster.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import { namespaceState } from "./owners.js";
 
 /** Which namespaces are gone. Each is looked up once. */
@@ -10,9 +11,10 @@ export class Namespaces {
 
   async missing(names: readonly string[]): Promise<string[]> {
     const distinct = [...new Set(names)];
-    await mapFew(
+    await pMap(
       distinct.filter((name) => !this.isMissing.has(name)),
       async (name) => this.isMissing.set(name, (await namespaceState(this.cluster, name)) === "missing"),
+      FEW_AT_ONCE,
     );
     return distinct.filter((name) => this.isMissing.get(name));
   }

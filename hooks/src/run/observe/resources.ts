@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Cluster } from "../../cluster/cluster.js";
 import { ignoring, isApiError } from "../../cluster/errors.js";
 import { pathOf, resourceAt } from "../../cluster/paths.js";
@@ -9,7 +10,7 @@ import type { DepartedResource, ObservedResource, ObservedResources } from "../.
 import { asksToBeKept } from "../../model/protection.js";
 import type { CarriedResource, Release } from "../../model/release.js";
 import { readInventory } from "../inventory.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import { servedResources, type CrdReader } from "./crds.js";
 import { isConversionFailure } from "./objects.js";
 import type { Owners } from "./owners.js";
@@ -23,7 +24,7 @@ export interface Lookup {
 export async function observeResources(lookup: Lookup, release: Release): Promise<ObservedResources> {
   if (release.resources === undefined) return { shipped: [], departed: [], inventory: [] };
   const inventory = await readInventory(lookup.cluster, lookup.owners.self);
-  const shipped = await mapFew(release.resources, (resource) => observeShipped(lookup, release, resource));
+  const shipped = await pMap(release.resources, (resource) => observeShipped(lookup, release, resource), FEW_AT_ONCE);
   const isShipped = (reference: CarriedReference): boolean =>
     shipped.some(({ object, reference: other = { ...object, ...object.metadata } }) => sameObject(other, reference));
   const departed = await observeCarried(
@@ -34,15 +35,19 @@ export async function observeResources(lookup: Lookup, release: Release): Promis
 }
 
 export function observeCarried(lookup: Lookup, references: CarriedReference[]): Promise<DepartedResource[]> {
-  return mapFew(references, async (recorded) => {
-    try {
-      const reference = await asServed(lookup, recorded);
-      return { reference: recorded, live: reference && (await lookup.cluster.get(objectPath(reference))) };
-    } catch (error) {
-      if (isApiError(error, 403)) return { reference: recorded, forbidden: true };
-      throw error;
-    }
-  });
+  return pMap(
+    references,
+    async (recorded) => {
+      try {
+        const reference = await asServed(lookup, recorded);
+        return { reference: recorded, live: reference && (await lookup.cluster.get(objectPath(reference))) };
+      } catch (error) {
+        if (isApiError(error, 403)) return { reference: recorded, forbidden: true };
+        throw error;
+      }
+    },
+    FEW_AT_ONCE,
+  );
 }
 
 /** Where an object is, at the version that it was read through or is to be applied at. */

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import type { Cluster } from "../../cluster/cluster.js";
 import { pages } from "../../cluster/list.js";
 import { pathOf, type Resource } from "../../cluster/paths.js";
@@ -9,7 +10,7 @@ import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.j
 import { jsonPatch } from "../../model/patch.js";
 import type { ObjectRestore, RestoreFacts } from "../../plan/restore.js";
 import { entriesOf, type BackupIndex, type BackupStore } from "../backup/format.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import { readCrd } from "./crds.js";
 
 export interface Saved {
@@ -64,10 +65,14 @@ export class BackupReader {
 }
 
 export async function observeRestore(cluster: Cluster, backup: BackupReader): Promise<RestoreFacts> {
-  const crds = await mapFew(backup.crds, async (saved) => ({
-    saved,
-    live: await readCrd(cluster, saved.metadata.name),
-  }));
+  const crds = await pMap(
+    backup.crds,
+    async (saved) => ({
+      saved,
+      live: await readCrd(cluster, saved.metadata.name),
+    }),
+    FEW_AT_ONCE,
+  );
   const lives = new Map(crds.map(({ saved, live }) => [saved.metadata.name, live]));
   const differing = new Map<ObjectRestore, number>();
   for await (const saved of backup.objects()) {
@@ -124,7 +129,7 @@ async function* objectsNamed(cluster: Cluster, resource: Resource, names: string
     return;
   }
   const targets = names.map((text) => text.split("/").reverse()).map(([name, namespace]) => ({ name, namespace }));
-  yield* (await mapFew(targets, (target) => cluster.get(pathOf(resource, target)))).filter(
+  yield* (await pMap(targets, (target) => cluster.get(pathOf(resource, target)), FEW_AT_ONCE)).filter(
     (object) => object !== undefined,
   );
 }

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { InputError } from "../../model/input-error.js";
 import { usableRecord } from "../../model/record.js";
 import { sameRelease } from "../../model/settings.js";
@@ -9,7 +10,7 @@ import { cannotListCrds, nothingObserved } from "../observe/lookup.js";
 import { Namespaces } from "../observe/namespaces.js";
 import { scanObjects } from "../observe/objects.js";
 import type { Lookup } from "../observe/resources.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import type { Operation } from "../run.js";
 
 /** For the CRDs named; with none, for all those of the cluster, or else of the release. */
@@ -34,7 +35,7 @@ export function migrate(context: RunContext, lookup: Lookup, named: string[], al
     backup: new RunBackup(context, "upgrade"),
     async plan() {
       if (names.length === 0) names = choose();
-      const found = await mapFew(
+      const found = await pMap(
         names,
         async (name) => {
           const live = await crds.get(name);
@@ -46,11 +47,11 @@ export function migrate(context: RunContext, lookup: Lookup, named: string[], al
           return [
             {
               main: await scanObjects(context, main),
-              older: await mapFew(older, (through) => scanObjects(context, through)),
+              older: await pMap(older, (through) => scanObjects(context, through), FEW_AT_ONCE),
             },
           ];
         },
-        4,
+        { concurrency: 4 },
       );
       const scanned = found.flat();
       const missingNamespaces = await namespaces.missing(

@@ -1,3 +1,4 @@
+import pMap from "p-map";
 import { ignoring, StoppedError } from "../../cluster/errors.js";
 import type { AdmissionController } from "../../model/admission.js";
 import { usesWebhook, type Crd } from "../../model/crd.js";
@@ -22,7 +23,7 @@ import { scanObjects } from "../observe/objects.js";
 import { Namespaces } from "../observe/namespaces.js";
 import { observeResources, type Lookup } from "../observe/resources.js";
 import { observeWorkloads } from "../observe/workloads.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import type { Operation } from "../run.js";
 
 const CANNOT_LIST: Finding = {
@@ -57,7 +58,7 @@ export class Upgrade implements Operation {
     const { cluster, settings, history } = context;
     const { self, helm } = lookup.owners;
     const shipped = new Set(release.crds.map(({ crd }) => crd.metadata.name));
-    const crds = await mapFew(release.crds, (crd) => this.observeCrd(crd));
+    const crds = await pMap(release.crds, (crd) => this.observeCrd(crd), FEW_AT_ONCE);
     const assessment = assessCrds(release, crds, { self, settings, history });
     for (const { name } of assessment.present) history.seen.add(name);
     const [departed, resources] = await Promise.all([
@@ -76,7 +77,7 @@ export class Upgrade implements Operation {
     ]);
     const scan = (upgrade: CrdUpgrade): Promise<ScannedCrd> =>
       this.scan(upgrade, () => replacedIn(upgrade, { self, resources, revisions }, settings, history));
-    const present = await mapFew(assessment.present, scan, SCANS_AT_ONCE);
+    const present = await pMap(assessment.present, scan, { concurrency: SCANS_AT_ONCE });
     const missingNamespaces = await this.namespaces.missing([
       ...present.flatMap((crd) => [...(crd.scan?.namespaces.keys() ?? [])]),
       ...resources.shipped.flatMap(({ reference, live }) => (live ? [] : (reference?.namespace ?? []))),

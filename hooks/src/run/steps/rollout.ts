@@ -1,10 +1,11 @@
+import pMap from "p-map";
 import { isApiError } from "../../cluster/errors.js";
 import { pathOf } from "../../cluster/paths.js";
 import type { Metadata } from "../../model/kube.js";
 import type { ObservedWorkload } from "../../model/observed.js";
 import type { RunContext } from "../context.js";
 import { WORKLOADS } from "../observe/workloads.js";
-import { mapFew } from "../pool.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import { waitOnOperator } from "../wait.js";
 
 export interface Rollout {
@@ -25,7 +26,10 @@ export function waitForRollout(context: RunContext, workloads: ObservedWorkload[
       return `${kind} ${name} in ${namespace} can't be seen: allow get on it, as by crdlift.rbac.extraRules`;
     }
   };
-  return waitOnOperator(context, async () => (await mapFew(workloads, look)).filter(Boolean).join("; ") || undefined);
+  return waitOnOperator(
+    context,
+    async () => (await pMap(workloads, look, FEW_AT_ONCE)).filter(Boolean).join("; ") || undefined,
+  );
 }
 
 /** What a rollout still lacks; undefined once no old pod is counted and every new one is available. */
