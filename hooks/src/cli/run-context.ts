@@ -55,6 +55,8 @@ export async function withRunContext<T>(options: RunOptions, work: (context: Run
       });
     });
   } finally {
+    // Reads may still be going on beside one that failed.
+    stop(new StoppedError("the run has ended"));
     clearTimeout(timer);
     process.off("SIGTERM", onSignal).off("SIGINT", onSignal);
   }

@@ -10,7 +10,6 @@ import {
   isApiError,
   messageOf,
   OverflowError,
-  StoppedError,
   UnreachableError,
   type ApiStatus,
 } from "./errors.js";
@@ -64,7 +63,6 @@ export class Cluster {
   throttled = 0;
   private readonly transport: Transport;
   private known = false;
-  private isClosed = false;
   private clockOffsetMs = 0;
   private nextSlot = 0;
   private active = 0;
@@ -76,7 +74,7 @@ export class Cluster {
     private readonly options: ClusterOptions = {},
   ) {
     this.transport = new Transport(connection);
-    options.signal?.addEventListener("abort", () => this.transport.close(), { once: true });
+    options.signal?.addEventListener("abort", () => this.close(), { once: true });
   }
 
   async request<T = KubeObject>(request: Request): Promise<T> {
@@ -161,15 +159,12 @@ export class Cluster {
     return Date.now() + this.clockOffsetMs;
   }
 
-  /** Also ends the reads that were still going on beside one that failed. */
   close(): void {
-    this.isClosed = true;
     this.transport.close();
   }
 
   private async takeTurn(): Promise<void> {
     this.options.signal?.throwIfAborted();
-    if (this.isClosed) throw new StoppedError("the connection has been closed");
     if (!this.options.qps) return;
     const slot = Math.max(this.nextSlot, performance.now());
     this.nextSlot = slot + 1_000 / this.options.qps;
