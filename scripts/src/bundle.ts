@@ -1,7 +1,10 @@
 import { chmod, mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { brotliCompress } from "node:zlib";
+import type { Ajv } from "ajv";
+import standalone from "ajv/dist/standalone/index.js";
 import { build, type BuildOptions, type Plugin } from "esbuild";
 
 const root = join(import.meta.dirname, "../..");
@@ -36,6 +39,18 @@ const withoutGeneratedClient: Plugin = {
   },
 };
 
+/** A file of validators becomes the code that ajv makes of them, so that no run loads ajv or waits for it to compile. */
+const compiledValidators: Plugin = {
+  name: "compiled-validators",
+  setup(bundler) {
+    bundler.onLoad({ filter: /load[/\\]\w+-validators?\.ts$/ }, async ({ path }) => {
+      const { ajv, ...validators } = (await import(pathToFileURL(path).href)) as { ajv: Ajv };
+      const ids = Object.fromEntries(Object.keys(validators).map((name) => [name, name]));
+      return { contents: standalone.default(ajv, ids), resolveDir: root };
+    });
+  },
+};
+
 async function bundle(entry: string, options: BuildOptions): Promise<Uint8Array> {
   const { version } = JSON.parse(await readFile(join(root, "package.json"), "utf8")) as { version: string };
   const { outputFiles } = await build({
@@ -48,7 +63,10 @@ async function bundle(entry: string, options: BuildOptions): Promise<Uint8Array>
     banner: { js: `import{createRequire as __requireFrom}from"node:module";const require=__requireFrom("/");` },
     define: { CRDLIFT_VERSION: JSON.stringify(version) },
     logLevel: "warning",
+    // The same code as yaml's Node build, but as ES modules, of which the bundler can drop the unused.
+    alias: { yaml: join(root, "node_modules/yaml/browser/index.js") },
     ...options,
+    plugins: [compiledValidators, ...(options.plugins ?? [])],
     write: false,
   });
   return Buffer.concat(outputFiles.map(({ contents }) => contents));
@@ -64,9 +82,7 @@ async function replaceFile(path: string, contents: Uint8Array, mode: number): Pr
 }
 
 async function bundleForPod(entry: string, path: string): Promise<void> {
-  // The same code as yaml's Node build, but as ES modules, of which the bundler can drop the unused.
-  const alias = { yaml: join(root, "node_modules/yaml/browser/index.js") };
-  const code = await bundle(entry, { minify: true, alias, plugins: [forPod] });
+  const code = await bundle(entry, { minify: true, plugins: [forPod] });
   await replaceFile(path, await promisify(brotliCompress)(code), 0o644);
 }
 

@@ -1,9 +1,9 @@
 import type { Crd } from "../model/crd.js";
 import { isObject, own, quote, setOwn, type Json, type JsonObject } from "../model/json.js";
 import { valueAt, type Path } from "../model/path.js";
-import { CRD } from "./crd-shape.js";
 import type { Manifest } from "./manifest.js";
-import { conform } from "./shape.js";
+import { validateCrd } from "./object-validators.js";
+import { schemaFault } from "./schema-fault.js";
 
 const API_VERSION = "apiextensions.k8s.io/v1";
 const KIND = "CustomResourceDefinition";
@@ -26,10 +26,9 @@ export function toCrd(manifest: Manifest, patches: JsonObject): Crd {
   checkType(manifest);
   const name = valueAt(manifest.value, ["metadata", "name"]);
   const patch = typeof name === "string" ? own(patches, name) : undefined;
-  const value = isObject(patch) ? mergePatch(manifest.value, patch) : manifest.value;
-  const misfit = conform(value, CRD);
-  if (misfit) throw manifest.fault(misfit.path, misfit.reason);
-  const { metadata, spec } = value as Crd;
+  const value: unknown = isObject(patch) ? mergePatch(manifest.value, patch) : manifest.value;
+  if (!validateCrd(value)) throw schemaFault(manifest, validateCrd.errors);
+  const { metadata, spec } = value;
   const crd: Crd = { apiVersion: API_VERSION, kind: KIND, metadata: { name: metadata.name }, spec };
   const annotations = Object.entries(metadata.annotations ?? {}).filter(([key]) => !FOREIGN_ANNOTATION.test(key));
   if (Object.keys(metadata.labels ?? {}).length > 0) crd.metadata.labels = metadata.labels;

@@ -1,22 +1,14 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
-import leven, { closestMatch } from "leven";
-import schema from "../../../schemas/migration.schema.json" with { type: "json" };
+import leven from "leven";
 import { compileExpression } from "../migration/expression.js";
-import type { InputError } from "../model/input-error.js";
 import { equal, isObject, own, quote, type Json } from "../model/json.js";
-import type { LoadedMigration, Migration, MigrationStep } from "../model/migration.js";
+import type { LoadedMigration, MigrationStep } from "../model/migration.js";
 import { EACH, parsePattern, valueAt, type Path, type Pattern } from "../model/path.js";
 import { RESOURCE_FIELDS } from "../schema/walk.js";
 import type { Manifest } from "./manifest.js";
-
-interface MigrationFile {
-  metadata: { name: string };
-  spec: { crd: string; steps?: MigrationStep[]; renamedFrom?: Migration["renamedFrom"] };
-}
+import { validateMigration } from "./migration-validator.js";
+import { schemaFault } from "./schema-fault.js";
 
 const METADATA_KEY = /^(?!crdlift\.dev\/)([a-z\d][-a-z\d.]{0,252}\/)?[A-Za-z\d]([-\w.]{0,61}[A-Za-z\d])?$/;
-
-let validate: ValidateFunction<MigrationFile> | undefined;
 
 /** Only what is plainly of another kind is skipped, so that a typing error can't switch a migration off. */
 export function looksLikeMigration(value: Json): boolean {
@@ -27,51 +19,13 @@ export function looksLikeMigration(value: Json): boolean {
 }
 
 export function toMigration(manifest: Manifest): LoadedMigration {
-  validate ??= new Ajv({ allErrors: true, verbose: true, strict: false, validateSchema: false }).compile(schema);
   const value: unknown = manifest.value;
-  if (!validate(value)) throw explain(manifest, validate.errors ?? []);
+  if (!isObject(manifest.value)) throw manifest.fault([], "is not a Migration");
+  if (!validateMigration(value)) throw schemaFault(manifest, validateMigration.errors);
   const { crd, steps = [], renamedFrom } = value.spec;
   steps.forEach((step, i) => checkStep(manifest, step, ["spec", "steps", i]));
   const stepLocations = steps.map((_, i) => manifest.locate(["spec", "steps", i]));
   return { name: value.metadata.name, crd, steps, renamedFrom, location: manifest.locate([]), stepLocations };
-}
-
-/** A misspelt key also makes the right one missing; the spelling is the cause. */
-function explain(manifest: Manifest, errors: ErrorObject[]): InputError {
-  const error =
-    errors.find(({ keyword }) => keyword === "additionalProperties") ??
-    errors.find(({ schemaPath }) => !schemaPath.includes("oneOf/"));
-  if (error === undefined || !isObject(manifest.value)) return manifest.fault([], "is not a Migration");
-  const path = error.instancePath
-    .split("/")
-    .slice(1)
-    .map((part) => (/^\d+$/.test(part) ? Number(part) : part));
-  const params = error.params as Record<string, string | undefined>;
-  const { properties = {}, description = "" } = error.parentSchema as { properties?: object; description?: string };
-  const known = Object.keys(properties);
-  switch (error.keyword) {
-    case "additionalProperties": {
-      const key = params.additionalProperty ?? "";
-      const absent = known.filter((name) => !Object.hasOwn(error.data as object, name));
-      const guess = closestMatch(key.toLowerCase(), absent);
-      const hint = guess === undefined ? `the keys are ${known.join(", ")}` : `did you mean "${guess}"?`;
-      return manifest.fault([...path, key], `is not a known key; ${hint}`);
-    }
-    case "required":
-      return manifest.fault([...path, params.missingProperty ?? ""], "is missing");
-    case "const":
-      return manifest.fault(path, `must be ${params.allowedValue}, not ${quote(error.data)}`);
-    case "pattern":
-      return manifest.fault(path, `${quote(error.data)} does not match ${params.pattern}. ${description}`);
-    case "enum":
-      return manifest.fault(path, `must be one of ${quote(error.schema)}, not ${quote(error.data)}`);
-    case "oneOf":
-      return manifest.fault(path, "must have exactly one of move, map, default, drop, set, refuse");
-    case "minProperties":
-      return manifest.fault(path, "is empty");
-    default:
-      return manifest.fault(path, `${error.message}, not ${quote(error.data)}`);
-  }
 }
 
 function checkStep(manifest: Manifest, step: MigrationStep, at: Path): void {

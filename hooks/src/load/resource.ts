@@ -1,15 +1,9 @@
 import { isObject, quote, type Json } from "../model/json.js";
-import type { KubeObject } from "../model/kube.js";
 import type { CarriedResource } from "../model/release.js";
-import { METADATA } from "./crd-shape.js";
 import { looksLikeCrd } from "./crd.js";
 import type { Manifest } from "./manifest.js";
-import { conform, type Shape } from "./shape.js";
-
-const RESOURCE: Shape = {
-  struct: { apiVersion: "string", kind: "string", metadata: METADATA },
-  required: ["apiVersion", "kind", "metadata"],
-};
+import { validateResource } from "./object-validators.js";
+import { schemaFault } from "./schema-fault.js";
 
 /** What an API server adds to an object, and refuses in an apply. */
 const SERVER_FIELDS = ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
@@ -23,9 +17,8 @@ export function looksLikeResource(value: Json): boolean {
 
 export function toResource(manifest: Manifest): CarriedResource {
   if (!isObject(manifest.value)) throw manifest.fault([], "is not a Kubernetes object");
-  const object = manifest.value as KubeObject;
-  const misfit = conform(object, RESOURCE);
-  if (misfit) throw manifest.fault(misfit.path, misfit.reason);
+  const object: unknown = manifest.value;
+  if (!validateResource(object)) throw schemaFault(manifest, validateResource.errors);
   for (const field of ["name", "namespace"] as const) {
     const text = object.metadata[field] ?? "";
     if (text.includes("{{")) throw manifest.fault(["metadata", field], "holds an unrendered {{ }} template");
