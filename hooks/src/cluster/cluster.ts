@@ -182,10 +182,10 @@ export class Cluster {
   }: Request): Promise<IncomingMessage> {
     const search = new URLSearchParams();
     for (const [key, value] of Object.entries(query)) if (value !== undefined) search.set(key, String(value));
-    const text = body === undefined ? undefined : stringifyJson(body);
-    const content = text && {
+    const bytes = body === undefined ? undefined : Buffer.from(stringifyJson(body));
+    const content = bytes && {
       "content-type": patch ? CONTENT_TYPES[patch] : "application/json",
-      "content-length": Buffer.byteLength(text),
+      "content-length": bytes.length,
     };
     return this.transport.open({
       method,
@@ -195,7 +195,7 @@ export class Cluster {
         "user-agent": FIELD_MANAGER,
         ...content,
       },
-      body: text,
+      body: bytes,
       patienceMs: urgent ? 5_000 : this.known ? 75_000 : 15_000,
     });
   }

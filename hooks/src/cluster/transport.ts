@@ -21,7 +21,7 @@ export interface Exchange {
   method: string;
   path: string;
   headers: http.OutgoingHttpHeaders;
-  body?: string;
+  body?: Buffer;
   /** How long the server may stay silent. */
   patienceMs: number;
 }

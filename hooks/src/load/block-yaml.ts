@@ -25,8 +25,11 @@ export function parseBlockYaml(text: string): Json | undefined {
 
 class BlockReader {
   private at = 0;
+  private readonly indents: number[];
 
-  constructor(private readonly lines: string[]) {}
+  constructor(private readonly lines: string[]) {
+    this.indents = lines.map((line) => line.search(/[^ ]|$/));
+  }
 
   document(): Json {
     if (this.nextIndent() === 0 && this.line === "---") this.at++;
@@ -40,11 +43,15 @@ class BlockReader {
     return this.lines[this.at] ?? "";
   }
 
+  private get indent(): number {
+    return this.indents[this.at] ?? 0;
+  }
+
   /** Goes to the next line with content, and gives its indentation; -1 at the end. */
   private nextIndent(): number {
     for (; this.at < this.lines.length; this.at++) {
-      const indent = indentOf(this.line);
-      if (indent < this.line.length && this.line[indent] !== "#") return indent;
+      const { line, indent } = this;
+      if (indent < line.length && line[indent] !== "#") return indent;
     }
     return -1;
   }
@@ -107,7 +114,7 @@ class BlockReader {
     let text = first;
     for (let next = this.at; next < this.lines.length; next++) {
       const line = this.lines[next] ?? "";
-      const indent = indentOf(line);
+      const indent = this.indents[next] ?? 0;
       if (indent === line.length) continue;
       if (indent <= parent) break;
       if (text.endsWith("\\")) throw new Unusual();
@@ -118,12 +125,11 @@ class BlockReader {
   }
 
   private literal(parent: number): string {
-    const indent = indentOf(this.line);
+    const { indent } = this;
     if (indent <= parent || this.line.trim() === "") throw new Unusual();
     const kept: string[] = [];
     for (; this.at < this.lines.length; this.at++) {
-      const { line } = this;
-      const own = indentOf(line);
+      const { line, indent: own } = this;
       if (own < indent && own < line.length) break;
       if (own > indent && own === line.length) throw new Unusual();
       kept.push(line.slice(indent));
@@ -138,10 +144,4 @@ class BlockReader {
 function trimmed(line: string): string {
   if (line.includes("\t")) throw new Unusual();
   return line.trim();
-}
-
-function indentOf(line: string): number {
-  let indent = 0;
-  while (line.charCodeAt(indent) === 32) indent++;
-  return indent;
 }

@@ -44,7 +44,8 @@ export function lineAt(text: string, offset: number): number {
   return line;
 }
 
-const MARKER = /(?<=^|\n)(?:---|\.\.\.)(?=[ \t\n]|$)[ \t]*/g;
+/** The look behind comes second, so that the search can skip ahead. */
+const MARKER = /(?:---|\.\.\.)(?<=(?:^|\n)...)(?=[ \t\n]|$)[ \t]*/g;
 
 /** Cuts at `---` lines without parsing, as kubectl does, and leaves out documents that hold nothing. */
 export function splitDocuments(text: string, file: string): SourceDocument[] {

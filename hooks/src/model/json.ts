@@ -45,7 +45,8 @@ export function isNumeric(value: unknown): value is number | bigint {
 
 /** Stands in for a bigint while the built-in parser or serialiser works. Random, so that no data can imitate it. */
 const BIG = `big-${randomUUID()}:`;
-const MAY_HOLD_BIG = /(?:^|[:,[])\s*-?\d{16}/;
+/** The digits come first, so that the search can skip ahead. */
+const MAY_HOLD_BIG = /\d{16}(?<=(?:^|[:,[])\s*-?\d{16})/;
 const QUOTE_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
 
 /** JSON.parse, but integers above 2^53 stay exact. */
@@ -111,7 +112,11 @@ export function sha256(data: string | Uint8Array): string {
 
 /** A short fingerprint of a value. Digests are stored in clusters, so this function never changes. */
 export function digest(value: unknown): string {
-  return sha256(canonical(value)).slice(0, 20);
+  return digestOfCanonical(canonical(value));
+}
+
+export function digestOfCanonical(text: string | Uint8Array): string {
+  return sha256(text).slice(0, 20);
 }
 
 /** A value as a finding may quote it. */

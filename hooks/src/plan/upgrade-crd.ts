@@ -1,5 +1,7 @@
+import { crdNameOf } from "../model/carried.js";
 import { schemaOf, storageVersion, usesWebhook, type CrdSpec } from "../model/crd.js";
 import type { MigrationMode } from "../model/migration.js";
+import type { Pattern } from "../model/path.js";
 import type { Wave } from "../model/step.js";
 import { specDigest } from "../schema/normalise.js";
 import { specTakesAway, withStorage } from "./bridge.js";
@@ -33,6 +35,8 @@ interface Route {
   pass?: ObjectPass;
   middle: Step[];
 }
+
+const WHOLE_OBJECT: Pattern = [];
 
 /** The steps for a CRD whose shipped copy is ahead of the live one. */
 export function upgradeCrd(crd: ScannedCrd, context: PlanContext): Part {
@@ -73,14 +77,10 @@ function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const switching = pass && passing.length > 0 ? objects.switchSteps(crd, pass, kept.rest, context) : [];
   const status = pass || kept.rest.kind === "keep" ? statusSteps(crd, context) : [];
   const stage = final === shipped.crd.spec ? "final" : "kept";
-  const schema = schemaOf(storageVersion(wanted));
-  const end: Advance = {
-    stage,
-    kept: kept.recorded,
-    statuses: view?.migrator && statusesAtEnd(due, mode === "copy" ? [[]] : kept.fields, servesBridge, schema),
-    post: stage === "kept" && due.length > 0 && view?.migrator ? { mode, versions: staying } : undefined,
-  };
-  if (Object.values(end.statuses ?? {}).every((status) => status === "finished")) end.post = undefined;
+  const retained = mode === "copy" ? [WHOLE_OBJECT] : kept.fields;
+  const statuses = view?.migrator && statusesAtEnd(due, retained, servesBridge, schemaOf(storageVersion(wanted)));
+  const goesOn = stage === "kept" && Object.values(statuses ?? {}).some((status) => status !== "finished");
+  const end: Advance = { stage, kept: kept.recorded, statuses, post: goesOn ? { mode, versions: staying } : undefined };
   return { kept, final, end, pass, middle: [...conversionSteps(crd, context), ...status, ...switching, ...passing] };
 }
 
@@ -88,14 +88,13 @@ function routeOf(crd: ScannedCrd, context: PlanContext): Route {
 function needsBridge({ upgrade }: ScannedCrd, { kept, final, pass, middle }: Route, context: PlanContext): boolean {
   const { name, live, state, earlier, view } = upgrade;
   if (pass || middle.length > 0 || earlier) return true;
-  const migrates = view?.migrator !== undefined && !isWrittenForRelease(state);
-  if (!migrates && (specDigest(final) === specDigest(live.spec) || !specTakesAway(live.spec, final))) return false;
   const { settings, observed } = context;
   const { shipped, departed } = observed.resources;
-  const carries = [...shipped, ...departed].some(
-    ({ reference }) => reference && name.startsWith(`${reference.plural}.`),
-  );
-  return settings.phase !== undefined || observed.workloads?.length !== 0 || carries || kept.rest.kind === "keep";
+  const carries = [...shipped, ...departed].some(({ reference }) => reference && crdNameOf(reference) === name);
+  const mayHaveOperator = settings.phase !== undefined || observed.workloads?.length !== 0;
+  if (!mayHaveOperator && !carries && kept.rest.kind !== "keep") return false;
+  const migrates = view?.migrator !== undefined && !isWrittenForRelease(state);
+  return migrates || (specDigest(final) !== specDigest(live.spec) && specTakesAway(live.spec, final));
 }
 
 function direct(crd: ScannedCrd, { final, end, kept }: Route, context: PlanContext): Part {

@@ -12,7 +12,7 @@ export interface ChangedDefault {
 
 /** The fields of both schemas whose default differs. */
 export function changedDefaults(old: Schema, next: Schema, path: Pattern = []): ChangedDefault[] {
-  if (path.length > 0 && !sameShape(old, next)) return [];
+  if (old === next || (path.length > 0 && !sameShape(old, next))) return [];
   const below = childrenOf(next).flatMap(([segment, child]) => {
     const oldChild = childOf(old, segment);
     return oldChild ? changedDefaults(oldChild, child, [...path, segment]) : [];

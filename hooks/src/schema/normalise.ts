@@ -1,5 +1,5 @@
 import { versionNamed, type Conversion, type CrdSpec, type CrdVersion, type Schema } from "../model/crd.js";
-import { digest, equal, own, setOwn } from "../model/json.js";
+import { canonical, digestOfCanonical, equal, own, setOwn } from "../model/json.js";
 import { mapValues } from "./walk.js";
 
 /** Keys whose zero value means something. The API server drops every other false, empty or null. */
@@ -27,6 +27,7 @@ export function normaliseSpec(spec: CrdSpec, like?: CrdSpec): CrdSpec {
     ),
     conversion: normaliseConversion(spec.conversion),
   });
+  if (like && equal(result, like)) return like;
   normalised.add(result);
   return result;
 }
@@ -34,11 +35,24 @@ const normalised = new WeakSet<CrdSpec>();
 
 /** Of a normalised spec. It leaves out the CA bundle, which injectors change at any time. */
 export function specDigest(spec: CrdSpec): string {
-  let known = digests.get(spec);
-  if (known === undefined) digests.set(spec, (known = digest(withCaBundle(spec, undefined))));
+  return measured(spec).digest;
+}
+
+/** As JSON. */
+export function specBytes(spec: CrdSpec): number {
+  return measured(spec).bytes + (caBundleOf(spec)?.length ?? 0);
+}
+
+function measured(spec: CrdSpec): Measures {
+  let known = measures.get(spec);
+  if (known === undefined) {
+    const json = Buffer.from(canonical(withCaBundle(spec, undefined)));
+    measures.set(spec, (known = { digest: digestOfCanonical(json), bytes: json.length }));
+  }
   return known;
 }
-const digests = new WeakMap<CrdSpec, string>();
+type Measures = { digest: string; bytes: number };
+const measures = new WeakMap<CrdSpec, Measures>();
 
 export function caBundleOf(spec: CrdSpec | undefined): string | undefined {
   return spec?.conversion?.webhook?.clientConfig?.caBundle;

@@ -1,13 +1,13 @@
 import type { Finding } from "../../model/finding.js";
 import { stringifyJson } from "../../model/json.js";
 import type { CrdWrite } from "../step.js";
-import { specDigest } from "../../schema/normalise.js";
+import { specBytes, specDigest } from "../../schema/normalise.js";
 import { MAX_STORED_BYTES } from "../bridge.js";
 
 /** A dry run passes a CRD that etcd then refuses. */
 export function crdTooLarge({ name, live, spec, labels, annotations, record }: CrdWrite): Finding[] {
   if (live && specDigest(live.spec) === specDigest(spec)) return [];
-  const bytes = Buffer.byteLength(stringifyJson([spec, labels, annotations, record]));
+  const bytes = specBytes(spec) + Buffer.byteLength(stringifyJson([labels, annotations, record]));
   if (bytes <= MAX_STORED_BYTES) return [];
   const message = `would take ${bytes} bytes, and etcd stores ${MAX_STORED_BYTES} or so by default`;
   const remedy = "Ship it without descriptions. If etcd's limit has been raised, pass `--allow crd-too-large`.";

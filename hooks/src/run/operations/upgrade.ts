@@ -5,7 +5,7 @@ import { usesWebhook, type Crd } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { digest } from "../../model/json.js";
 import type { Observed, ObservedCrd, ObservedWorkload } from "../../model/observed.js";
-import { usableRecord } from "../../model/record.js";
+import { readRecord, usableRecord } from "../../model/record.js";
 import type { Release, ShippedCrd } from "../../model/release.js";
 import type { CrdUpgrade } from "../../plan/crd-upgrade.js";
 import { assessCrds, factsNeeded, planUpgrade, replacedIn } from "../../plan/planner.js";
@@ -133,7 +133,7 @@ export class Upgrade implements Operation {
     const { phase, rollback, me } = this.context.settings;
     const isLeft = (name: string): boolean => {
       const metadata = crds.listed?.get(name);
-      return metadata !== undefined && !shipped.has(name) && metadata.annotations === undefined;
+      return metadata !== undefined && !shipped.has(name) && readRecord(metadata) === undefined;
     };
     if (phase === "pre" || rollback || me.chart === undefined || ![...(crds.listed?.keys() ?? [])].some(isLeft))
       return [];

@@ -38,8 +38,7 @@ export async function writeCrd({ cluster, history }: RunContext, write: CrdWrite
     if (isApiError(error, 400, 413, 422)) throw new Halt("refused", [crdRejected(write.name, error.message)]);
     throw error;
   }
-  const spec = normaliseSpec(reply.spec, write.spec);
-  const stored = { ...reply, spec: equal(spec, write.spec) ? write.spec : spec };
+  const stored = { ...reply, spec: normaliseSpec(reply.spec, write.spec) };
   const changed = changedByAdmission(write, stored, "admission");
   if (changed.length > 0) throw new Halt("failed", changed);
   // An older server drops the keywords that it doesn't know. That must not look like another writer's doing.
@@ -59,9 +58,16 @@ export function learnFrom(
   history: RunHistory,
 ): boolean {
   if (!isApiError(error) || error.code >= 500) return false;
-  if (isAdmissionDenial(error.message)) return !history.denied.has(name) && !!history.denied.set(name, error.message);
-  if (merged === undefined || error.code !== 422 || !error.message.includes("x-kubernetes-validations")) return false;
-  return !history.celRefused.has(merged) && !!history.celRefused.add(merged);
+  const { denied, celRefused } = history;
+  if (isAdmissionDenial(error.message)) {
+    if (denied.has(name)) return false;
+    denied.set(name, error.message);
+    return true;
+  }
+  const isAboutCel = error.code === 422 && error.message.includes("x-kubernetes-validations");
+  if (merged === undefined || !isAboutCel || celRefused.has(merged)) return false;
+  celRefused.add(merged);
+  return true;
 }
 
 /** Rule 10: a reply that lacks a version, a field or a mark that was sent. */
@@ -136,12 +142,13 @@ export async function editRecord(
 export async function waitUntilServed(context: RunContext, writes: readonly CrdWrite[]): Promise<void> {
   const changed = writes.filter(changesSpec);
   const swapped = Date.now() + (changed.some(({ live }) => live) ? SCHEMA_SWAP_MS : 0);
-  const discovery = new Map<string, Promise<ApiResource[]>>();
-  const isServed = async (spec: CrdSpec, version: string): Promise<boolean> => {
-    const key = `${spec.group}/${version}`;
-    const has = async (): Promise<boolean> =>
-      (await discovery.get(key))?.some(({ name }) => name === spec.names.plural) ?? false;
-    return (await has()) || (discovery.set(key, servedResources(context.cluster, spec.group, version)) && has());
+  // Many CRDs share a group, so discovery is read again only for a kind that it lacked.
+  const discovery = new Map<string, ApiResource[]>();
+  const isServed = async ({ group, names }: CrdSpec, version: string): Promise<boolean> => {
+    const key = `${group}/${version}`;
+    const isListed = (): boolean => discovery.get(key)?.some(({ name }) => name === names.plural) ?? false;
+    if (!isListed()) discovery.set(key, await servedResources(context.cluster, group, version));
+    return isListed();
   };
   for (const { name, spec } of changed) {
     const missing = await poll(context, () => unserved(context.cluster, name, spec, isServed));
