@@ -9,6 +9,8 @@ interface Item {
   metadata: { name: string };
 }
 
+const SUFFIXES: Record<string, string> = { status: "/status", unvalidated: "?fieldValidation=Ignore" };
+
 const [mode = "", collection = "", pki, namesFile = "", width = "1"] = process.argv.slice(2);
 const read = (file: string): Buffer => readFileSync(`${pki}/${file}`);
 const credentials = { ca: read("ca.crt"), cert: read("admin.crt"), key: read("admin.key") };
@@ -30,7 +32,7 @@ function send(url: string, method: string, headers: Record<string, string>, body
 }
 
 function store(item: Item): Promise<string> {
-  const url = `${collection}/${item.metadata.name}${mode === "status" ? "/status" : ""}`;
+  const url = `${collection}/${item.metadata.name}${SUFFIXES[mode] ?? ""}`;
   const reply = { accept: mode === "whole" ? "application/json" : accept("PartialObjectMetadata") };
   if (mode === "put") return send(url, "PUT", { ...reply, "content-type": "application/json" }, JSON.stringify(item));
   const [type, body] = mode === "json" ? ["json", "[]"] : ["merge", "{}"];

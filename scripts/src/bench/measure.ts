@@ -55,7 +55,8 @@ export function total(samples: Sample[]): Sample {
   return { ...sum, mebibytes: Math.max(...samples.map(({ mebibytes }) => mebibytes)) };
 }
 
-export type Sides = Record<string, () => Promise<Sample>>;
+export type Side = () => Promise<Sample>;
+export type Sides = Record<string, Side>;
 
 /** The sides take turns, and each gets the median of its rounds. */
 export async function alternate(runs: number, sides: Sides): Promise<Record<string, Sample>> {

@@ -87,12 +87,20 @@ export class Population {
     return file;
   }
 
+  checkMigrated(): Promise<void> {
+    return this.checkStored(`"${GROUP}/${this.storage}"`);
+  }
+
+  checkMoved(): Promise<void> {
+    return this.checkStored(`","${this.field}":1}`);
+  }
+
   /** Looks in etcd, at up to 1,000 objects from the end of the range. */
-  async checkMigrated(): Promise<void> {
-    const prefix = `/registry/${GROUP}/${this.plural}/default/${this.names.at(-1)?.slice(0, this.names.length > 5_000 ? -3 : -1)}`;
-    const stored = await storedUnder(this.lab.etcd, prefix);
-    if (stored.length === 0 || !stored.every(({ value }) => value.includes(`"${GROUP}/${this.storage}"`))) {
-      throw new Error(`not every one of the ${this.plural} is stored as ${this.storage}`);
+  private async checkStored(text: string): Promise<void> {
+    const prefix = this.names.at(-1)?.slice(0, this.names.length > 5_000 ? -3 : -1);
+    const stored = await storedUnder(this.lab.etcd, `/registry/${GROUP}/${this.plural}/default/${prefix}`);
+    if (stored.length === 0 || !stored.every(({ value }) => value.includes(text))) {
+      throw new Error(`not every one of the ${this.plural} is stored with ${text}`);
     }
   }
 

@@ -6,7 +6,7 @@ import { run } from "../lab/process.js";
 import { toolPath } from "../lab/tools.js";
 import { corpusPath, crdlift, type Bench, type Section } from "./bench.js";
 import { delayed } from "./delay.js";
-import { alternate, idle, measure, type Pipeline, type Sample, type Sides } from "./measure.js";
+import { alternate, idle, measure, type Pipeline, type Sample, type Side, type Sides } from "./measure.js";
 import { Population } from "./population.js";
 
 const CEILING_WIDTH = "32";
@@ -79,16 +79,14 @@ export const STORAGE_SECTIONS: Record<string, Section> = {
   },
 };
 
+type Migrator =
+  "crdlift" | "ceiling" | "kubectl" | "serial" | "whole" | "json" | "unvalidated" | "put" | "status" | "http2";
+
 async function migrators(
   { lab, cluster }: Bench,
   population: Population,
   server = lab.server,
-): Promise<
-  Record<
-    "crdlift" | "ceiling" | "kubectl" | "serial" | "whole" | "json" | "put" | "status" | "http2",
-    () => Promise<Sample>
-  >
-> {
+): Promise<Record<Migrator, Side>> {
   const [kubeconfig, names, client] = ["bench-kubeconfig", "names", "bare-client.mjs"].map((file) =>
     join(lab.dir, file),
   ) as [string, string, string];
@@ -118,6 +116,7 @@ async function migrators(
     serial: side(() => bare("serial")),
     whole: side(() => bare("whole")),
     json: side(() => bare("json")),
+    unvalidated: side(() => bare("unvalidated")),
     put: side(() => bare("put")),
     status: side(() => bare("status")),
     http2: side(() => bare("http2")),

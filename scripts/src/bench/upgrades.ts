@@ -3,7 +3,7 @@ import { repositoryRoot } from "../lab/lab.js";
 import { run } from "../lab/process.js";
 import { toolPath } from "../lab/tools.js";
 import { command, corpusPath, crdlift, type Bench, type Results, type Section } from "./bench.js";
-import { alternate, idle, measure, total, type Sample } from "./measure.js";
+import { alternate, idle, measure, total, type Sample, type Side } from "./measure.js";
 import { Population } from "./population.js";
 import { writeWideCrds } from "./wide-crds.js";
 
@@ -46,22 +46,15 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
     return { ...alone, ...(await alternate(bench.runs, { "beside 300": upgrade })) };
   },
 
-  /** Both phases of a `move`, and then the restore of its backup. */
+  /** Each round moves a field in two phases, restores the backup, and moves the field again in one run. */
   async move(bench) {
-    const { lab, cluster, runs, objects } = bench;
-    const population = await Population.create(lab, cluster, "widgets", objects, 1_000);
-    const { timed } = await toolsOf(bench);
-    const backups = `--backup-dir=${join(lab.dir, "backups")}`;
-    const move = async (): Promise<Sample> => {
-      const flags = [`--migrations=${await population.planMove()}`, backups];
-      const crds = await population.crdFile();
-      return total([
-        await timed(crdlift(crds, "--phase=pre", ...flags)),
-        await timed(crdlift(crds, "--phase=post", ...flags)),
-      ]);
-    };
-    const moved = await alternate(runs, { move });
-    return { ...moved, restore: await timed(command("restore", "--yes", backups)) };
+    const { inPhases, inOneRun, restore } = await movers(bench, bench.objects);
+    return alternate(bench.runs, { "pre, then post": inPhases, restore, "one run": inOneRun });
+  },
+
+  async "move-many"(bench) {
+    const count = bench.objects * 10;
+    return alternate(bench.runs, { [`${count} objects`]: (await movers(bench, count)).inPhases });
   },
 
   /** What the two Jobs add to an upgrade of the example chart that changes no CRD. */
@@ -75,6 +68,25 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
     });
   },
 };
+
+async function movers(bench: Bench, count: number): Promise<Record<"inPhases" | "inOneRun" | "restore", Side>> {
+  const { lab, cluster } = bench;
+  const population = await Population.create(lab, cluster, "widgets", count, 1_000);
+  const { timed } = await toolsOf(bench);
+  const backups = `--backup-dir=${join(lab.dir, "backups")}`;
+  let migration = "";
+  const upgrade = async (...flags: string[]): Promise<Sample> =>
+    timed(crdlift(await population.crdFile(), `--migrations=${migration}`, backups, ...flags));
+  const checked = async (sample: Sample): Promise<Sample> => population.checkMoved().then(() => sample);
+  return {
+    async inPhases() {
+      migration = await population.planMove();
+      return checked(total([await upgrade("--phase=pre"), await upgrade("--phase=post")]));
+    },
+    inOneRun: () => upgrade().then(checked),
+    restore: () => timed(command("restore", "--yes", backups)),
+  };
+}
 
 /** Each CRD gains a field and loses one. The sides take turns on the same CRDs, so the server has as many for both. */
 async function wide(bench: Bench, count: number): Promise<Results> {
