@@ -19,7 +19,7 @@ let stdinBytes: Promise<Buffer> | undefined;
 export async function readBytes(path: string): Promise<Buffer> {
   if (path === "-") return (stdinBytes ??= collect(process.stdin, STDIN));
   checkSize((await statOf(path)).size, path);
-  return collect(createReadStream(path, { highWaterMark: 1 << 20 }), path);
+  return collect(createReadStream(path), path);
 }
 
 async function collect(stream: AsyncIterable<Buffer>, file: string): Promise<Buffer> {
