@@ -1,5 +1,5 @@
 import type { Crd } from "../model/crd.js";
-import { isObject, own, quote, setOwn, type Json, type JsonObject } from "../model/json.js";
+import { childrenIn, isObject, own, quote, setOwn, type Json, type JsonObject } from "../model/json.js";
 import { valueAt, type Path } from "../model/path.js";
 import type { Manifest } from "./manifest.js";
 import { validateCrd } from "./object-validators.js";
@@ -77,8 +77,9 @@ function checkRendered(manifest: Manifest, { metadata, spec }: Crd): void {
 
 function findText(value: Json | undefined, pattern: RegExp, at: Path = []): Path | undefined {
   if (typeof value === "string") return pattern.test(value) ? at : undefined;
-  const members = Array.isArray(value) ? [...value.entries()] : Object.entries(isObject(value) ? value : {});
-  return members.map(([key, member]) => findText(member, pattern, [...at, key])).find(Boolean);
+  return childrenIn(value)
+    .map(([key, member]) => findText(member, pattern, [...at, key]))
+    .find(Boolean);
 }
 
 /** These names end up in URLs and file names. */

@@ -1,4 +1,4 @@
-import { clone, digest, isObject, own, parseJson, setOwn, stringifyJson, type JsonObject } from "../model/json.js";
+import { clone, digest, isObject, own, parseObject, setOwn, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { EACH, expand, formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { indexesOf, remove } from "./edit.js";
@@ -66,23 +66,15 @@ export function stamp(
 
 /** Damaged digests say nothing, so values that differ are a conflict, and neither is lost. */
 export function stampOf({ metadata: { annotations = {} } }: KubeObject): Stamp {
-  let known = stamps.get(annotations);
+  const known = stamps.get(annotations);
   if (known !== undefined) return known;
-  let stored: JsonObject = {};
-  try {
-    const parsed = parseJson(annotations[COPIED_ANNOTATION] ?? "{}");
-    if (isObject(parsed)) stored = parsed;
-  } catch {
-    // As if there were none.
-  }
+  const stored = parseObject(annotations[COPIED_ANNOTATION]) ?? {};
   const digests = (value: unknown): Digests =>
     isObject(value) && Object.values(value).every(isObject) ? (value as Digests) : {};
   const copies = Array.isArray(stored.copies) ? stored.copies.filter((end) => typeof end === "string") : [];
-  stamps.set(
-    annotations,
-    (known = { paths: digests(stored.paths), items: digests(stored.items), copies, sets: digests(stored.sets) }),
-  );
-  return known;
+  const read = { paths: digests(stored.paths), items: digests(stored.items), copies, sets: digests(stored.sets) };
+  stamps.set(annotations, read);
+  return read;
 }
 
 /** The pattern of the innermost list item on the way to an end; empty if there is none. */

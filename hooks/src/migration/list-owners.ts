@@ -1,6 +1,6 @@
 import type { Schema } from "../model/crd.js";
 import { fieldsFrom, membersOf, type FieldPath } from "../model/field-set.js";
-import { equal, isObject, own, parseJson, stringifyJson, type Json } from "../model/json.js";
+import { equal, isObject, own, parseJson, parseObject, stringifyJson, type Json } from "../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../model/kube.js";
 import { withEntries } from "../model/patch.js";
 import { expand, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
@@ -55,13 +55,9 @@ export function withItemOwners(object: KubeObject, lists: readonly Pattern[], sc
 }
 
 function itemOwnersOf({ metadata }: KubeObject): ItemOwners {
-  try {
-    const lists = valueAt(parseJson(metadata.annotations?.[LIST_OWNERS_ANNOTATION] ?? "{}"), ["lists"]);
-    const isOwners = (owners: unknown): boolean => isObject(owners) && Object.values(owners).every(Array.isArray);
-    return isObject(lists) && Object.values(lists).every(isOwners) ? (lists as ItemOwners) : {};
-  } catch {
-    return {};
-  }
+  const lists = parseObject(metadata.annotations?.[LIST_OWNERS_ANNOTATION])?.lists;
+  const isOwners = (owners: unknown): boolean => isObject(owners) && Object.values(owners).every(Array.isArray);
+  return isObject(lists) && Object.values(lists).every(isOwners) ? (lists as ItemOwners) : {};
 }
 
 function itemPaths(object: KubeObject, list: Path): Path[] {

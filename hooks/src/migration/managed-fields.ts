@@ -1,5 +1,5 @@
 import { entryKey, fieldsFrom, membersOf, withMembers, withoutCollisions } from "../model/field-set.js";
-import { equal, isObject, parseJson } from "../model/json.js";
+import { equal, isObject, parseObject } from "../model/json.js";
 import { splitApiVersion, type KubeObject, type ManagedFieldsEntry } from "../model/kube.js";
 import { ownsContent, type FieldClaim } from "./ownership.js";
 
@@ -27,15 +27,10 @@ export function needsRepair({ metadata }: KubeObject): boolean {
 }
 
 export function pendingClaims({ metadata }: KubeObject): FieldClaim[] {
-  try {
-    const stored = parseJson(metadata.annotations?.[OWNERS_ANNOTATION] ?? "{}");
-    const claims = isObject(stored) && Array.isArray(stored.claims) ? stored.claims : [];
-    const isClaim = (claim: unknown): boolean =>
-      isObject(claim) && isObject(claim.entry) && Array.isArray(claim.fields) && claim.fields.every(Array.isArray);
-    return claims.filter(isClaim) as unknown as FieldClaim[];
-  } catch {
-    return [];
-  }
+  const claims = parseObject(metadata.annotations?.[OWNERS_ANNOTATION])?.claims;
+  const isClaim = (claim: unknown): boolean =>
+    isObject(claim) && isObject(claim.entry) && Array.isArray(claim.fields) && claim.fields.every(Array.isArray);
+  return Array.isArray(claims) ? (claims.filter(isClaim) as unknown as FieldClaim[]) : [];
 }
 
 /** The entries with the claims met, our own updates owning no content, and no version that is about to go. */

@@ -11,7 +11,7 @@ import { COPIED_ANNOTATION, stamp, stampOf, type Digests } from "./copy-digests.
 import { canPut, comparePaths, indexesOf, put } from "./edit.js";
 import { uses } from "./expression.js";
 import { runSteps } from "./run-steps.js";
-import { destination, inputsOf, movesIn, pathsOf, targetOf, vacates } from "./steps.js";
+import { destination, inputsOf, movesIn, pathsOf, targetOf, vacates, type CompiledStep } from "./steps.js";
 
 export type { Migrator };
 
@@ -112,10 +112,14 @@ function putBack(object: KubeObject, stored: KubeObject, kept: readonly Change[]
 function wouldRepeat(change: Change, kept: readonly Change[]): boolean {
   if (change.kind !== "set" || !change.original) return false;
   const { step, path } = change;
-  const inputs = [...inputsOf(step), ...(step.kind === "move" ? [step.from] : [])];
+  const inputs = sourcesOf(step);
   const addsToItself =
     inputs.some((input) => startsWith(input, path)) || (step.kind === "set" && uses(step.value, "self"));
   return addsToItself && kept.some((other) => inputs.some((input) => overlaps(input, other.path)));
+}
+
+function sourcesOf(step: CompiledStep): Pattern[] {
+  return [...inputsOf(step), ...(step.kind === "move" ? [step.from] : [])];
 }
 
 /** What each `set` computed, for as long as the step could run on this object again and mistake it for a user's value. */
@@ -131,7 +135,7 @@ function setDigests(
   for (const change of changes) {
     if (change.kind !== "set" || replaced.some(({ path }) => equal(path, change.path))) continue;
     const { step, path, digest, outcome } = change;
-    const inputs = [...inputsOf(step), ...(step.kind === "move" ? [step.from] : [])];
+    const inputs = sourcesOf(step);
     const reads = (other: Pattern): boolean => inputs.some((input) => overlaps(input, other));
     const losesInput = steps.some((other) => vacates(other) && reads(pathsOf(other)[0]));
     if (!keeps(change) && !kept.some((other) => reads(other.path)) && (outcome !== "overruled" || losesInput)) continue;

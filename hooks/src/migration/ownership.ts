@@ -1,6 +1,6 @@
 import type { Schema } from "../model/crd.js";
 import { entryKey, membersOf, type FieldPath } from "../model/field-set.js";
-import { canonical, equal, isObject, own, type Json, type JsonObject } from "../model/json.js";
+import { canonical, childrenIn, equal, isObject, own, type Json, type JsonObject } from "../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../model/kube.js";
 import { valueAt, type Path } from "../model/path.js";
 import { childOf, nodeAt } from "../schema/walk.js";
@@ -103,7 +103,7 @@ function withItems(fieldPath: FieldPath): FieldPath[] {
 function leavesOf(value: Json | undefined, node: Schema | undefined, at: Path): Path[] {
   if (value === undefined) return [];
   if (typeof value !== "object" || value === null || isAtomic(value, node)) return [at];
-  const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
+  const children = childrenIn(value);
   if (children.length === 0 || node?.["x-kubernetes-list-type"] === "set") {
     return children.length === 0 ? [at] : children.map(([index]) => [...at, index]);
   }

@@ -1,4 +1,4 @@
-import { clone, digest, isObject, setOwn, type Json } from "./json.js";
+import { childrenIn, clone, digest, isObject, setOwn, type Json } from "./json.js";
 import type { KubeObject } from "./kube.js";
 import { valueAt, type Path } from "./path.js";
 
@@ -20,8 +20,7 @@ export function withLostValues(later: KubeObject, earlier: KubeObject, risks: re
     // A migration takes an emptied parent away too.
     const isMade = isLost && isObject(value) && isObject(parent);
     if (isMade) setOwn(parent, key, {});
-    const children = Array.isArray(value) ? [...value.entries()] : Object.entries(isObject(value) ? value : {});
-    const isFound = children.filter(([segment, child]) => visit(child, [...at, segment])).length > 0;
+    const isFound = childrenIn(value).filter(([segment, child]) => visit(child, [...at, segment])).length > 0;
     if (isMade && !isFound) delete parent[key];
     return isFound;
   };

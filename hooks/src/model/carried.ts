@@ -28,7 +28,7 @@ export function describeReference(reference: ObjectReference): string {
   return `${reference.kind} ${objectName({ metadata: reference })}`;
 }
 
-export function crdNameOf({ apiVersion, plural }: CarriedReference): string {
+export function crdNameOf({ apiVersion, plural }: Pick<CarriedReference, "apiVersion" | "plural">): string {
   return [plural, splitApiVersion(apiVersion).group].filter(Boolean).join(".");
 }
 

@@ -1,4 +1,4 @@
-import { isObject, parseJson, type JsonObject } from "./json.js";
+import { parseObject, type JsonObject } from "./json.js";
 import type { ManagedFieldsEntry, Metadata } from "./kube.js";
 import type { Identity } from "./settings.js";
 
@@ -98,12 +98,7 @@ function applicationClaim(application: string, { applications, release, helm }: 
 }
 
 export function lastApplied({ annotations }: Metadata): JsonObject | undefined {
-  try {
-    const manifest = parseJson(annotations?.[LAST_APPLIED] ?? "null");
-    return isObject(manifest) ? manifest : undefined;
-  } catch {
-    return undefined;
-  }
+  return parseObject(annotations?.[LAST_APPLIED]);
 }
 
 /** The entries that may be the deployer's. Under a manager's name of its own choosing, that is any applier's. */

@@ -20,6 +20,12 @@ export function setOwn<T>(object: Record<string, T>, key: string, value: T): voi
   else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }
 
+/** The items of a list by their indexes, or the members of an object by their keys. A scalar has none. */
+export function childrenIn(value: Json | undefined): [string | number, Json | undefined][] {
+  if (Array.isArray(value)) return [...value.entries()];
+  return isObject(value) ? Object.entries(value) : [];
+}
+
 export function clone<T>(value: T): T {
   if (Array.isArray(value)) return value.map(clone) as T;
   if (!isObject(value)) return value;
@@ -57,6 +63,16 @@ export function parseJson(text: string): Json {
   return JSON.parse(marked, (_key, value: Json) =>
     typeof value === "string" && value.startsWith(BIG) ? BigInt(value.slice(BIG.length)) : value,
   ) as Json;
+}
+
+/** For text that anybody may have edited, such as an annotation. Undefined unless it is a JSON object. */
+export function parseObject(text: string | undefined): JsonObject | undefined {
+  try {
+    const value = text === undefined ? undefined : parseJson(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function markBigIntegers(text: string): string | undefined {

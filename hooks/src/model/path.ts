@@ -1,4 +1,4 @@
-import { isObject, own, type Json } from "./json.js";
+import { childrenIn, isObject, own, type Json } from "./json.js";
 
 /** Every item of a list, or every value of a map, written `[*]`. */
 export const EACH: unique symbol = Symbol("each");
@@ -25,6 +25,14 @@ export function parsePattern(text: string): Pattern {
   }
   if (segments.length === 0) throw new SyntaxError("the path is empty");
   return segments;
+}
+
+export function isPattern(text: string): boolean {
+  try {
+    return parsePattern(text).length > 0;
+  } catch {
+    return false;
+  }
 }
 
 export function formatPath(path: Pattern): string {
@@ -69,6 +77,5 @@ export function expand(root: Json | undefined, pattern: Pattern, at: Path = []):
   const segment = pattern[at.length];
   if (segment === undefined) return [at];
   if (segment !== EACH) return expand(valueAt(root, [segment]), pattern, [...at, segment]);
-  const members = Array.isArray(root) ? [...root.entries()] : Object.entries(isObject(root) ? root : {});
-  return members.flatMap(([key, member]) => expand(member, pattern, [...at, key]));
+  return childrenIn(root).flatMap(([key, member]) => expand(member, pattern, [...at, key]));
 }

@@ -1,9 +1,10 @@
-import { isObject, parseJson, stringifyJson } from "./json.js";
+import { parseObject, stringifyJson } from "./json.js";
 import type { Metadata } from "./kube.js";
-import type { MigrationMode } from "./migration.js";
-import { parsePattern } from "./path.js";
+import { pathTextsOf, type MigrationMode } from "./migration.js";
+import { isPattern } from "./path.js";
 import { fromStored, toStored, type RecordedMigration } from "./recorded-steps.js";
 import type { Identity } from "./settings.js";
+import { isKept, isRecord } from "./stored-validators.js";
 
 export const RECORD_ANNOTATION = "crdlift.dev/record";
 /** On a CRD that is not as shipped: `bridge` or `kept`. */
@@ -85,15 +86,15 @@ export function readRecord({ annotations }: Metadata): CrdRecord | "unreadable" 
 const parsed = new WeakMap<object, CrdRecord | "unreadable">();
 
 function parseRecord(text: string): CrdRecord | "unreadable" {
-  try {
-    const record: unknown = parseJson(text);
-    if (!isRecord(record)) return "unreadable";
-    // `kept` only informs, so an entry of an unknown kind is passed over.
-    const { kept, migrations } = record as CrdRecord;
-    return { ...(record as CrdRecord), kept: kept?.filter(isKept), migrations: fromStored(migrations) };
-  } catch {
-    return "unreadable";
-  }
+  const stored: unknown = parseObject(text);
+  if (!isRecord(stored)) return "unreadable";
+  const record = stored as CrdRecord;
+  const migrations = fromStored(record.migrations);
+  const steps = [...record.migrations, ...migrations].flatMap((migration) => migration.steps);
+  if (![...steps.flatMap(pathTextsOf), ...(record.progress?.lists ?? [])].every(isPattern)) return "unreadable";
+  // `kept` only informs, so an entry of an unknown kind is passed over.
+  const kept = record.kept?.filter((item) => isKept(item) && (!("field" in item) || isPattern(item.field)));
+  return { ...record, kept, migrations };
 }
 
 export function usableRecord(metadata: Metadata): CrdRecord | undefined {
@@ -104,74 +105,3 @@ export function usableRecord(metadata: Metadata): CrdRecord | undefined {
 export function writeRecord(record: CrdRecord): string {
   return stringifyJson({ ...record, migrations: toStored(record.migrations) });
 }
-
-type Test = (value: unknown) => boolean;
-
-const text: Test = (value) => typeof value === "string";
-const path: Test = (value) => {
-  try {
-    return typeof value === "string" && parsePattern(value).length > 0;
-  } catch {
-    return false;
-  }
-};
-const oneOf =
-  (...known: unknown[]): Test =>
-  (value) =>
-    known.includes(value);
-const optional =
-  (test: Test): Test =>
-  (value) =>
-    value === undefined || test(value);
-const listOf =
-  (test: Test): Test =>
-  (value) =>
-    Array.isArray(value) && value.every(test);
-const having =
-  (tests: Record<string, Test>): Test =>
-  (value) =>
-    isObject(value) && Object.entries(tests).every(([key, test]) => test(value[key]));
-
-const maybeText = optional(text);
-const owner = having({
-  namespace: text,
-  content: text,
-  release: maybeText,
-  scope: maybeText,
-  chart: maybeText,
-  appVersion: maybeText,
-  crdVersion: maybeText,
-});
-const STEPS = [
-  having({ move: having({ from: path, to: path, value: maybeText, back: maybeText }) }),
-  having({ set: having({ path, value: text }) }),
-  having({ refuse: having({ path, message: text }) }),
-  having({ map: having({ path, values: isObject }) }),
-  having({ default: having({ path }) }),
-  having({ drop: having({ path }) }),
-];
-const stepList = listOf((step) => having({ when: maybeText })(step) && STEPS.some((test) => test(step)));
-const isRecord = having({
-  format: oneOf(1),
-  owners: listOf(owner),
-  source: optional(owner),
-  stage: oneOf("bridge", "kept", "final"),
-  spec: maybeText,
-  storedAs: maybeText,
-  reversedFor: maybeText,
-  labels: listOf(text),
-  annotations: listOf(text),
-  input: optional(having({ source: text, metadata: text })),
-  failing: optional(listOf(text)),
-  migrations: listOf(having({ name: text, steps: stepList, allSteps: optional(stepList) })),
-  progress: optional(
-    having({
-      steps: (steps) => isObject(steps) && Object.values(steps).every(text),
-      post: optional(having({ mode: oneOf("copy", "bothShapes", "finish"), versions: listOf(text) })),
-      lists: optional(listOf(path)),
-    }),
-  ),
-  storage: optional(having({ version: text, since: text, rewrittenTo: maybeText })),
-  kept: optional(Array.isArray),
-});
-const isKept = having({ field: optional(path), version: maybeText, for: listOf(text) });

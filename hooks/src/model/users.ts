@@ -14,6 +14,11 @@ export function addUser(users: Users, name: string): void {
   if (users.count++ < EXAMPLES) users.examples.push(name);
 }
 
+/** Its name alone, without what follows it in parentheses. */
+export function firstUser({ examples }: Pick<Users, "examples">): string | undefined {
+  return examples[0]?.split(" ")[0];
+}
+
 export function listUsers({ count, examples }: Users): string {
   return firstFew(examples, EXAMPLES, count);
 }

@@ -1,12 +1,12 @@
+import { isNamedBy } from "../model/chart-codes.js";
 import { ALLOWABLE_CODES } from "../model/codes.js";
 import type { Finding } from "../model/finding.js";
 import type { Allowance } from "../model/settings.js";
 
 export function withAllowances(findings: readonly Finding[], allow: readonly Allowance[]): Finding[] {
   const effective = allow.filter(({ code }) => ALLOWABLE_CODES.includes(code));
-  const isAllowed = (finding: Finding): boolean =>
-    finding.severity === "error" &&
-    effective.some(({ code, crd }) => code === finding.code && (crd === undefined || crd === finding.crd));
+  const flags = effective.map(({ code, crd }) => (crd === undefined ? code : `${code}=${crd}`));
+  const isAllowed = (finding: Finding): boolean => finding.severity === "error" && isNamedBy(flags, finding);
   const ignored = allow.filter((allowance) => !effective.includes(allowance));
   return [
     ...findings.map((finding): Finding => {

@@ -1,4 +1,4 @@
-import { movesIn } from "../migration/steps.js";
+import { movesIn, type Move } from "../migration/steps.js";
 import {
   schemaOf,
   storageVersion,
@@ -43,9 +43,12 @@ export function bridgeAfterRollout(upgrade: CrdUpgrade): CrdSpec {
 function withFields({ wanted: spec, view }: CrdUpgrade, fields: readonly Pattern[]): CrdSpec {
   const open = [...fields];
   // Whoever still sends the source of a move sends nothing at its target, which then can't be required.
-  const moves = movesIn(view?.migrator?.steps ?? []).filter(
-    ({ from, to }) => open.some((path) => overlaps(path, from)) && open.push(to),
-  );
+  const moves: Move[] = [];
+  for (const move of movesIn(view?.migrator?.steps ?? [])) {
+    if (!open.some((path) => overlaps(path, move.from))) continue;
+    moves.push(move);
+    open.push(move.to);
+  }
   const widen = (schema: Schema, source: Schema | undefined): Schema => {
     const wider = fields.reduce((node, path) => retain(node, source, path), schema);
     return withRoomFor(wider, moves);

@@ -3,7 +3,7 @@ import { shellWord, type Finding } from "../model/finding.js";
 import type { Observed } from "../model/observed.js";
 import { formatPath, overlaps, type Pattern } from "../model/path.js";
 import type { CrdRecord } from "../model/record.js";
-import { listUsers } from "../model/users.js";
+import { firstUser, listUsers } from "../model/users.js";
 import { fieldsOnlyIn } from "../schema/lost-fields.js";
 import { hasPlace } from "../schema/walk.js";
 import { hiddenRevisions, olderOwnersClaim, revisionsClaim } from "./claims.js";
@@ -76,7 +76,7 @@ function fieldClaims({ upgrade, scan }: ScannedCrd): { path: Pattern; claims: Ho
     const claim: Hold = {
       whose: "another",
       description: `it is set by ${listUsers(users)}`,
-      object: users.examples[0]?.split(" ")[0],
+      object: firstUser(users),
       remedy: isMigrated(users.path)
         ? `A later run removes it, once their manifests have the new shape:\n${convertCommand(upgrade)}`
         : `Remove it from those objects and their sources, or add a migration. A later run then removes it. To find it in manifests:\n${convertCommand(upgrade, "--check")}`,
@@ -108,7 +108,7 @@ function versionClaims({ upgrade, scan }: ScannedCrd, version: string, observed:
     ? {
         whose: "another",
         description: `another deployer sends ${listUsers(users)} at it`,
-        object: users.examples[0]?.split(" ")[0],
+        object: firstUser(users),
         remedy: `A later run removes it, once those manifests have a newer apiVersion:\n${convertCommand(upgrade)}`,
         claimants: users.deployers,
       }

@@ -14,7 +14,7 @@ import type { Finding } from "../model/finding.js";
 import type { MigrationMode } from "../model/migration.js";
 import { formatPath, parsePattern } from "../model/path.js";
 import { usableRecord, type CrdRecord } from "../model/record.js";
-import { listUsers } from "../model/users.js";
+import { firstUser, listUsers } from "../model/users.js";
 import { withoutField } from "../schema/edit.js";
 import { fieldsOnlyIn } from "../schema/lost-fields.js";
 import { specDigest } from "../schema/normalise.js";
@@ -182,7 +182,7 @@ function wouldLose({ upgrade: { name, view, live }, scan }: ScannedCrd): Finding
   return scan.fieldsInUse.map((users) => ({
     ...common,
     code: "field-in-use",
-    object: users.examples[0]?.split(" ")[0],
+    object: firstUser(users),
     path: formatPath(users.path),
     message: `is set by ${listUsers(users)}, and would be lost in ${storage}`,
   }));

@@ -15,10 +15,6 @@ import { isAhead } from "./crd-state.js";
 import type { CrdUpgrade } from "./crd-upgrade.js";
 import type { ObjectView } from "./object-view.js";
 
-export function migrateObject(stored: KubeObject, upgrade: CrdUpgrade, view: ObjectView): MigratedObject {
-  return new MigratedObject(stored, upgrade, view);
-}
-
 /** Once this release carries an object, the field manager of the deployer that it was taken from is no claim. */
 export function sendersOf(metadata: Metadata, self: Self): DeployerClaim[] {
   const claims = deployersOf(metadata, self);

@@ -1,7 +1,7 @@
 // All that run/ may call. Facts go in, and the exact writes come out.
 export { assessCrds } from "./crd-upgrade.js";
 export { assessLiveCrd, planMigrate } from "./migrate.js";
-export { migrateObject } from "./migrated-object.js";
+export { MigratedObject } from "./migrated-object.js";
 export { factsNeeded } from "./needs.js";
 export { planObjectWrite } from "./object-write.js";
 export { planUpgrade } from "./plan.js";

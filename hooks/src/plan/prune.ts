@@ -1,11 +1,11 @@
 import { crdNameOf } from "../model/carried.js";
-import { deployersOf, isOurs } from "../model/deployer.js";
+import { deployersOf, FLUX_HELM_MANAGER, isOurs } from "../model/deployer.js";
 import type { Finding } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
 import type { DepartedCrd, Observed } from "../model/observed.js";
 import { cleanupForbidden } from "../model/refusals.js";
 import { describeIdentity, sameHook } from "../model/settings.js";
-import { listUsers } from "../model/users.js";
+import { firstUser, listUsers } from "../model/users.js";
 import { revisionsClaim } from "./claims.js";
 import { hasTried, NOTHING, type Part, type PlanContext } from "./context.js";
 import { compareAppVersions } from "./crd-state.js";
@@ -83,7 +83,7 @@ export function ownerClaims(
 ): Hold[] {
   const has = (whose: Hold["whose"], who: string): Hold => ({ whose, description: `${who} has it` });
   // Helm's own command writes a CRD from `crds/` once, unmarked, and never again.
-  const isFluxHelm = metadata.managedFields?.some(({ manager }) => manager === "helm-controller");
+  const isFluxHelm = metadata.managedFields?.some(({ manager }) => manager === FLUX_HELM_MANAGER);
   const deployers = deployersOf(metadata, self).filter(({ tool, isNamed }) => tool !== "Helm" || isNamed || isFluxHelm);
   const templates = revisions?.at(-1)?.objects ?? [];
   const isTemplated = templates.some(({ kind, name }) => kind === "CustomResourceDefinition" && name === metadata.name);
@@ -119,7 +119,7 @@ export function emptinessClaim({ metadata, objects }: DepartedCrd, { observed, h
   return {
     whose: "another",
     description: `it has objects: ${listUsers({ count, examples })}`,
-    object: examples[0]?.split(" ")[0],
+    object: firstUser({ examples }),
     remedy: "It can go once they have been deleted.",
   };
 }

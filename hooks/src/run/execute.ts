@@ -1,5 +1,4 @@
 import { isApiError } from "../cluster/errors.js";
-import { crdPath } from "../cluster/paths.js";
 import type { Crd } from "../model/crd.js";
 import { counted } from "../model/finding.js";
 import { cleanupForbidden } from "../model/refusals.js";
@@ -17,7 +16,7 @@ import { ObjectPasses, type Outcome } from "./steps/object-passes.js";
 import { deleteEmptyCrd, disown } from "./steps/prune.js";
 import { restoreObjects } from "./steps/restore-objects.js";
 import { waitForRollout } from "./steps/rollout.js";
-import { trimStoredVersions, verifyReadable } from "./steps/stored-versions.js";
+import { markStoredVersions, trimStoredVersions, verifyReadable } from "./steps/stored-versions.js";
 import { waitForWebhook } from "./steps/webhook.js";
 import { changesSpec, waitUntilServed, writeCrd } from "./steps/write-crd.js";
 
@@ -153,7 +152,8 @@ export class Executor {
         return { backup: index.id, description: `back up ${contents}, as ${index.id}` };
       }
       case "wait-rollout":
-        return void ((await waitForRollout(context, step.workloads)).waited && (this.disturbed = true));
+        if ((await waitForRollout(context, step.workloads)).waited) this.disturbed = true;
+        return;
       case "wait-webhook":
         return waitForWebhook(context, step);
       case "settle":
@@ -166,11 +166,9 @@ export class Executor {
       case "trim-stored-versions":
         return trimStoredVersions(context.cluster, step.live);
       case "mark-stored-versions":
-        return void (await context.cluster.mergePatch(`${crdPath(crd)}/status`, {
-          status: { storedVersions: step.versions },
-        }));
+        return markStoredVersions(context.cluster, crd, step.versions);
       case "verify":
-        return (await verifyReadable(context, crd, step.before, step.after)) && undefined;
+        return (await verifyReadable(context, crd, step.before, step.after)) ? undefined : false;
       case "prune":
         return this.cleanUp(crd, () => deleteEmptyCrd(context, step.live));
       case "disown":
@@ -182,7 +180,9 @@ export class Executor {
       case "hand-back":
         return handBack(context, step);
       case "delete-resource":
-        return (await deleteResource(context, step)) && void this.deleted.push(step);
+        if (!(await deleteResource(context, step))) return false;
+        this.deleted.push(step);
+        return;
       case "apply-resource":
         return applyResource(context, step, this.equipment.backup);
       case "wait-condition":

@@ -2,9 +2,10 @@ import type { Cluster } from "../cluster/cluster.js";
 import { ignoring } from "../cluster/errors.js";
 import { CONFIG_MAPS, pathOf } from "../cluster/paths.js";
 import { put } from "../cluster/put.js";
-import { isObject } from "../model/json.js";
+import { parseObject } from "../model/json.js";
 import type { CarriedReference } from "../model/carried.js";
 import type { Identity } from "../model/settings.js";
+import { isInventory } from "../model/stored-validators.js";
 import { Halt, OWN_LABELS, ownName } from "./context.js";
 
 const KEY = "record.json";
@@ -14,8 +15,9 @@ export async function readInventory(cluster: Cluster, me: Identity): Promise<Car
   if (me.release === undefined) return [];
   const target = { namespace: me.namespace, name: ownName("record", me) };
   const configMap = await cluster.get<{ data?: Record<string, string> }>(pathOf(CONFIG_MAPS, target));
-  const references = configMap ? parseInventory(configMap.data?.[KEY] ?? "") : [];
-  if (references) return references;
+  if (configMap === undefined) return [];
+  const stored: unknown = parseObject(configMap.data?.[KEY]);
+  if (isInventory(stored)) return (stored as { resources: CarriedReference[] }).resources;
   const finding = {
     code: "record-unreadable",
     severity: "error",
@@ -34,17 +36,4 @@ export async function writeInventory(cluster: Cluster, me: Identity, resources: 
   }
   const data = { [KEY]: JSON.stringify({ format: 1, release: me.release, scope: me.scope, resources }) };
   await put(cluster, CONFIG_MAPS, { metadata: { ...target, labels: OWN_LABELS }, data });
-}
-
-export function parseInventory(text: string): CarriedReference[] | undefined {
-  try {
-    const { format, resources } = JSON.parse(text) as { format?: unknown; resources?: unknown };
-    const isReference = (item: unknown): boolean =>
-      isObject(item) && ["apiVersion", "kind", "plural", "name"].every((key) => typeof item[key] === "string");
-    return format === 1 && Array.isArray(resources) && resources.every(isReference)
-      ? (resources as CarriedReference[])
-      : undefined;
-  } catch {
-    return undefined;
-  }
 }

@@ -4,7 +4,7 @@ import { EACH, type Pattern } from "../model/path.js";
 import { withoutZeros } from "./normalise.js";
 import { withoutRulesNaming } from "./rules-naming.js";
 import { opaque, sameShape, withSoundListType } from "./shape.js";
-import { mapValues, PRESERVE, RESOURCE_FIELDS } from "./walk.js";
+import { keepsAnyField, mapValues, PRESERVE, RESOURCE_FIELDS, UNIONS } from "./walk.js";
 
 interface Merged {
   node: Schema;
@@ -13,7 +13,7 @@ interface Merged {
 }
 
 const NOT_CONSTRAINTS = new Set(["description", "properties", "items", "additionalProperties"]);
-const SHARED_ONLY = ["pattern", "format", "multipleOf", "uniqueItems", "allOf", "anyOf", "oneOf", "not"] as const;
+const SHARED_ONLY = ["pattern", "format", "multipleOf", "uniqueItems", ...UNIONS] as const;
 const LOWER_BOUNDS = ["minLength", "minItems", "minProperties"] as const;
 const UPPER_BOUNDS = ["maxLength", "maxItems", "maxProperties"] as const;
 /** Changing these changes what stored objects and their field owners mean, so the old side decides. */
@@ -80,8 +80,7 @@ function mergeField(oldParent: Schema, nextParent: Schema, name: string, isResou
   // The server keeps these on the side that doesn't list them, and insists on their types.
   if (isResourceField) return { node: withoutZeros({ type: only.type, description: only.description }), disturbed: [] };
   const other = next ? oldParent : nextParent;
-  const otherTakesAnything = other[PRESERVE] === true || other.additionalProperties === true;
-  return otherTakesAnything ? { node: opaque(true), disturbed: [[]] } : { node: only, disturbed: [] };
+  return keepsAnyField(other) ? { node: opaque(true), disturbed: [[]] } : { node: only, disturbed: [] };
 }
 
 function looserConstraints(old: Schema, next: Schema): Schema {

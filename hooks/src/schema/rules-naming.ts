@@ -2,8 +2,8 @@ import type { Schema } from "../model/crd.js";
 import { canonical } from "../model/json.js";
 import type { Pattern } from "../model/path.js";
 import { withoutZeros } from "./normalise.js";
+import { UNIONS } from "./walk.js";
 
-const UNIONS = ["allOf", "anyOf", "oneOf", "not"] as const;
 const CEL_ESCAPES: Record<string, string> = {
   __: "__underscores__",
   ".": "__dot__",

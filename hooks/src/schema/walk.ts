@@ -3,11 +3,16 @@ import { own } from "../model/json.js";
 import { EACH, type Pattern } from "../model/path.js";
 
 export const PRESERVE = "x-kubernetes-preserve-unknown-fields";
+export const UNIONS = ["allOf", "anyOf", "oneOf", "not"] as const;
 /** The API server keeps these at the root and in an embedded resource, whatever the schema says. */
 export const RESOURCE_FIELDS: readonly string[] = ["apiVersion", "kind", "metadata"];
 
 export function mapValues(schema: Schema): Schema | undefined {
   return typeof schema.additionalProperties === "object" ? schema.additionalProperties : undefined;
+}
+
+export function keepsAnyField(node: Schema): boolean {
+  return node[PRESERVE] === true || node.additionalProperties === true;
 }
 
 export function childOf(schema: Schema | undefined, segment: Pattern[number]): Schema | undefined {
@@ -27,7 +32,7 @@ export function hasPlace(schema: Schema, path: Pattern): boolean {
     const isResource = depth === 0 || node["x-kubernetes-embedded-resource"];
     if (isResource && RESOURCE_FIELDS.includes(segment as string)) return true;
     const child = childOf(node, segment);
-    if (child === undefined) return node[PRESERVE] === true || node.additionalProperties === true;
+    if (child === undefined) return keepsAnyField(node);
     node = child;
   }
   return true;

@@ -1,9 +1,10 @@
 import { pipeline, Readable } from "node:stream";
 import { createGunzip, gzipSync } from "node:zlib";
 import type { Crd } from "../../model/crd.js";
-import { isObject, parseJson, sha256, stringifyJson } from "../../model/json.js";
+import { parseJson, parseObject, sha256, stringifyJson } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { Identity } from "../../model/settings.js";
+import { isBackupIndex } from "../../model/stored-validators.js";
 
 /** Written last: parts that no index names are no backup. docs/reference/formats.md describes both. */
 export interface BackupIndex extends Identity {
@@ -53,22 +54,9 @@ export class DamagedBackup extends Error {
 
 const BATCH_CHARACTERS = 1_000_000;
 
-export function parseIndex(text: string): BackupIndex | undefined {
-  try {
-    const index = parseJson(text);
-    const allHave = (list: unknown, key: string): boolean =>
-      Array.isArray(list) && list.every((item) => isObject(item) && typeof item[key] === "string");
-    const isIndex =
-      isObject(index) && index.format === 1 && ["id", "created", "reason"].every((key) => allHave([index], key));
-    return isIndex &&
-      /^[a-z\d-]+$/.test(index.id as string) &&
-      allHave(index.parts, "sha256") &&
-      allHave(index.crds, "name")
-      ? (index as unknown as BackupIndex)
-      : undefined;
-  } catch {
-    return undefined;
-  }
+function parseIndex(text: string): BackupIndex | undefined {
+  const index: unknown = parseObject(text);
+  return isBackupIndex(index) ? (index as BackupIndex) : undefined;
 }
 
 /** Takes the text of each index, by the ID that its Secret or file is named for. An ID begins with its time. */

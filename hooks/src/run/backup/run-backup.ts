@@ -1,7 +1,7 @@
 import type { Finding } from "../../model/finding.js";
 import { digest, fingerprint } from "../../model/json.js";
-import { type KubeObject } from "../../model/kube.js";
-import { migrateObject } from "../../plan/planner.js";
+import type { KubeObject } from "../../model/kube.js";
+import { MigratedObject } from "../../plan/planner.js";
 import type { BackupScope } from "../../plan/step.js";
 import type { RunContext } from "../context.js";
 import { objectsOf } from "../observe/objects.js";
@@ -14,6 +14,7 @@ const REUSE_FOR_MS = 24 * 3_600_000;
 /** The one backup of a run. The phases and the retries of an upgrade share theirs, which they know by its key. */
 export class RunBackup {
   private index?: BackupIndex;
+  private rescuing: Promise<unknown> = Promise.resolve();
   /** A fingerprint of each object's UID with the digests of the values for which the backup holds it. */
   private readonly held = new Set<number>();
 
@@ -37,7 +38,6 @@ export class RunBackup {
     await (this.rescuing = this.rescuing.then(() => addToBackup(this.context, index, [{ plural, risks: [], object }])));
     return index.id;
   }
-  private rescuing: Promise<unknown> = Promise.resolve();
 
   /** Compresses everything, and writes nothing. */
   async checkSize(scope: BackupScope): Promise<Finding[]> {
@@ -109,7 +109,7 @@ export class RunBackup {
       for await (const { items } of objectsOf(this.context.cluster, live, view.version, "bodies")) {
         for (const object of items) {
           if (resources.some(({ live }) => live.metadata.uid === object.metadata.uid)) continue;
-          const risks = migrateObject(object, upgrade, view).risks() ?? (all ? [] : undefined);
+          const risks = new MigratedObject(object, upgrade, view).risks() ?? (all ? [] : undefined);
           yield* entryFor(live.spec.names.plural, object, risks);
         }
       }

@@ -10,6 +10,9 @@ import { ObjectScanner } from "../../plan/planner.js";
 import type { IsReplaced, ScannedCrd } from "../../plan/scan.js";
 import type { RunContext } from "../context.js";
 
+/** Each holds two pages. */
+export const SCANS_AT_ONCE = { concurrency: 4 };
+
 /** A CRD's objects. The next page is on its way while one is worked on. */
 export async function* objectsOf(
   cluster: Cluster,

@@ -4,6 +4,7 @@ import { pages } from "../../cluster/list.js";
 import { pathOf, type Resource } from "../../cluster/paths.js";
 import { COPIED_ANNOTATION } from "../../migration/copy-digests.js";
 import { withLostValues } from "../../model/at-risk.js";
+import { crdNameOf } from "../../model/carried.js";
 import { readableVersion, versionNamed, type Crd } from "../../model/crd.js";
 import { fingerprint, type JsonObject } from "../../model/json.js";
 import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.js";
@@ -149,5 +150,5 @@ export function keyOf(saved: Saved): string {
 }
 
 function crdOf({ plural, object }: Saved): string {
-  return [plural, splitApiVersion(object.apiVersion).group].filter(Boolean).join(".");
+  return crdNameOf({ plural, apiVersion: object.apiVersion });
 }

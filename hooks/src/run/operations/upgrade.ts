@@ -19,7 +19,7 @@ import type { RunContext } from "../context.js";
 import { observeAdmission } from "../observe/admission.js";
 import { namesIn } from "../observe/crds.js";
 import { observeDeparted } from "../observe/departed.js";
-import { scanObjects } from "../observe/objects.js";
+import { scanObjects, SCANS_AT_ONCE } from "../observe/objects.js";
 import { Namespaces } from "../observe/namespaces.js";
 import { observeResources, type Lookup } from "../observe/resources.js";
 import { observeWorkloads } from "../observe/workloads.js";
@@ -31,7 +31,6 @@ const CANNOT_LIST: Finding = {
   severity: "warning",
   message: "CRDs can't be listed, so none that has left the release is pruned",
 };
-const SCANS_AT_ONCE = 4;
 
 /** `plan` and `upgrade`. It gathers facts as often as a run needs, and reads objects again only if they may have changed. */
 export class Upgrade implements Operation {
@@ -77,7 +76,7 @@ export class Upgrade implements Operation {
     ]);
     const scan = (upgrade: CrdUpgrade): Promise<ScannedCrd> =>
       this.scan(upgrade, () => replacedIn(upgrade, { self, resources, revisions }, settings, history));
-    const present = await pMap(assessment.present, scan, { concurrency: SCANS_AT_ONCE });
+    const present = await pMap(assessment.present, scan, SCANS_AT_ONCE);
     const missingNamespaces = await this.namespaces.missing([
       ...present.flatMap((crd) => [...(crd.scan?.namespaces.keys() ?? [])]),
       ...resources.shipped.flatMap(({ reference, live }) => (live ? [] : (reference?.namespace ?? []))),

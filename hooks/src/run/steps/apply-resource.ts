@@ -7,7 +7,7 @@ import { conditionsOf, meetsCondition } from "../../model/carried.js";
 import { LAST_APPLIED, toolOf } from "../../model/deployer.js";
 import { withoutCollisions } from "../../model/field-set.js";
 import type { Finding } from "../../model/finding.js";
-import { clone, isObject, type Json } from "../../model/json.js";
+import { childrenIn, clone, isObject, type Json } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
 import { jsonPatch, unchangedSince } from "../../model/patch.js";
 import { formatPath, valueAt, type Path } from "../../model/path.js";
@@ -67,30 +67,20 @@ async function checkAdmission(
   live: KubeObject,
 ): Promise<void> {
   const reply = await cluster.mergePatch(objectPath(reference), {}, { dryRun: "All" }).catch(ignoring(400, 403, 422));
-  const theirs = (live.metadata.managedFields ?? []).filter(
-    (entry) => toolOf(entry) === undefined && !entry.subresource,
+  if (reply === undefined || reply.metadata.resourceVersion !== live.metadata.resourceVersion) return;
+  const lost = lostValues(live, reply).filter(
+    (path) => valueAt(manifest, path) === undefined && valueAt(live, path) && isSetByOthers(live, path),
   );
-  const isTheirs = (path: Path): boolean => {
-    const fields = path.slice(
-      0,
-      [...path, 0].findIndex((segment) => typeof segment === "number"),
-    );
-    return theirs.some(
-      ({ fieldsV1 }) =>
-        valueAt(
-          fieldsV1,
-          fields.map((key) => `f:${key}`),
-        ) !== undefined,
-    );
-  };
-  const isSame = reply?.metadata.resourceVersion === live.metadata.resourceVersion;
-  const lost =
-    reply && isSame
-      ? lostValues(live, reply).filter(
-          (path) => valueAt(manifest, path) === undefined && valueAt(live, path) && isTheirs(path),
-        )
-      : [];
   if (lost.length > 0) throw new AdmissionLoss(lost, admission);
+}
+
+/** Whether a manager that is no deployer owns the field or, for one in a list, something in that list. */
+function isSetByOthers({ metadata }: KubeObject, path: Path): boolean {
+  const firstIndex = path.findIndex((segment) => typeof segment === "number");
+  const fields = (firstIndex < 0 ? path : path.slice(0, firstIndex)).map((key) => `f:${key}`);
+  return (metadata.managedFields ?? []).some(
+    (entry) => toolOf(entry) === undefined && !entry.subresource && valueAt(entry.fieldsV1, fields) !== undefined,
+  );
 }
 
 /** The manifest stays in the chart, so nothing is lost; but the object is not what the chart says. */
@@ -131,8 +121,7 @@ export async function applyManifest(
 
 function containersIn(value: Json | undefined, at: Path = []): Path[] {
   if (!isObject(value) && !Array.isArray(value)) return [];
-  const children = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
-  return [at, ...children.flatMap(([segment, child]) => containersIn(child, [...at, segment]))];
+  return [at, ...childrenIn(value).flatMap(([segment, child]) => containersIn(child, [...at, segment]))];
 }
 
 export async function waitForCondition(

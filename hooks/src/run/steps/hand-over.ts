@@ -53,12 +53,8 @@ async function bequeath(cluster: Cluster, path: string, live: KubeObject, heir: 
   const ours = managedFields.find(({ fieldsV1 }) => valueAt(fieldsV1, ["f:metadata", "f:annotations", `f:${APPLIED}`]));
   if (ours?.manager === undefined || (ours.manager === heir && ours.operation === "Apply")) return;
   if (managedFields.some(({ manager, operation }) => manager === heir && operation === "Apply")) {
-    return void (await applyManifest(
-      cluster,
-      path,
-      { apiVersion, kind, metadata: { name, namespace, uid } },
-      ours.manager,
-    ));
+    await applyManifest(cluster, path, { apiVersion, kind, metadata: { name, namespace, uid } }, ours.manager);
+    return;
   }
   const renamed = managedFields.map((entry) => (entry === ours ? { ...entry, manager: heir } : entry));
   await cluster.mergePatch(path, { metadata: { resourceVersion, managedFields: withoutCollisions(renamed) } });

@@ -45,7 +45,14 @@ export async function trimStoredVersions(cluster: Cluster, planned: Crd): Promis
   throw new Outdated(`${name} keeps changing`);
 }
 
-/** False if it could not look at them all. Somebody may have trimmed `storedVersions` too early, long ago. The next plan puts the version back. */
+export async function markStoredVersions(cluster: Cluster, crd: string, storedVersions: string[]): Promise<void> {
+  await cluster.mergePatch(`${crdPath(crd)}/status`, { status: { storedVersions } });
+}
+
+/**
+ * False if it could not look at them all. Somebody may have trimmed `storedVersions` too early, long ago: the next plan
+ * then puts the version back.
+ */
 export async function verifyReadable(
   { cluster, deadline, history }: RunContext,
   crd: string,

@@ -62,11 +62,15 @@ function set(schema: Schema, target: Schema, path: Pattern): Covered[] {
     message: `${change.message}, and is computed`,
   }));
   if (node && parent.properties) setOwn(parent.properties, name, clone(wanted));
-  if (nodeAt(target, path.slice(0, -1))?.required?.includes(name) && !parent.required?.includes(name)) {
-    parent.required = [...(parent.required ?? []), name];
-    covered.push({ code: "required-added", message: "is now required, and is computed", path });
-  }
-  return covered;
+  return [...covered, ...nowRequired(parent, target, path, "is computed")];
+}
+
+/** A field that the new schema requires, and that a step fills in, counts as always there. */
+function nowRequired(parent: Schema, target: Schema, path: Pattern, how: string): Covered[] {
+  const name = path.at(-1) as string;
+  if (!nodeAt(target, path.slice(0, -1))?.required?.includes(name) || parent.required?.includes(name)) return [];
+  parent.required = [...(parent.required ?? []), name];
+  return [{ code: "required-added", message: `is now required, and ${how}`, path }];
 }
 
 /** Takes a field out of the schema. One index of a list stands for part of the items, so their schema stays. */
@@ -172,9 +176,5 @@ function setDefault(schema: Schema, target: Schema, path: Pattern, value: Json):
       path,
     });
   }
-  if (nodeAt(target, path.slice(0, -1))?.required?.includes(name) && !parent.required?.includes(name)) {
-    parent.required = [...(parent.required ?? []), name];
-    covered.push({ code: "required-added", message: `is now required, and is set to ${quote(value)}`, path });
-  }
-  return covered;
+  return [...covered, ...nowRequired(parent, target, path, `is set to ${quote(value)}`)];
 }

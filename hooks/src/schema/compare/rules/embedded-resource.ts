@@ -1,5 +1,5 @@
+import { keepsAnyField } from "../../walk.js";
 import { breaking, safe, type SchemaRule } from "../change.js";
-import { keepsAnyField } from "./fields.js";
 
 const KEYWORD = "x-kubernetes-embedded-resource";
 const CODE = "embedded-resource-changed";

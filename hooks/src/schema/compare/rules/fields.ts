@@ -1,11 +1,6 @@
-import type { Schema } from "../../../model/crd.js";
-import { mapValues, PRESERVE } from "../../walk.js";
+import { keepsAnyField, mapValues } from "../../walk.js";
 import { breaking, safe, type SchemaRule } from "../change.js";
 import { without } from "../pairs.js";
-
-export function keepsAnyField(node: Schema): boolean {
-  return node[PRESERVE] === true || node.additionalProperties === true;
-}
 
 const REMEDY = "Keep the field, or add a migration that moves or drops it.";
 

@@ -1,12 +1,12 @@
 import type { Schema } from "../../../model/crd.js";
 import { equal } from "../../../model/json.js";
+import { UNIONS } from "../../walk.js";
 import { breaking, safe, type Change, type Pair, type SchemaRule } from "../change.js";
 import { without } from "../pairs.js";
 
-const KEYWORDS = ["allOf", "anyOf", "oneOf", "not"] as const;
 const INT_OR_STRING = [{ type: "integer" }, { type: "string" }];
 
-function branchesOf(node: Schema, keyword: (typeof KEYWORDS)[number]): Schema[] {
+function branchesOf(node: Schema, keyword: (typeof UNIONS)[number]): Schema[] {
   // Generators spell int-or-string out, which adds nothing to it.
   if (node["x-kubernetes-int-or-string"] && equal(node[keyword], INT_OR_STRING)) return [];
   return [node[keyword] ?? []].flat();
@@ -17,7 +17,7 @@ function needsNewField({ required = [] }: Schema, before: Schema): boolean {
   return without(required, Object.keys(before.properties ?? {})).length > 0;
 }
 
-function compareUnion({ before, after }: Pair<Schema>, keyword: (typeof KEYWORDS)[number]): Change[] {
+function compareUnion({ before, after }: Pair<Schema>, keyword: (typeof UNIONS)[number]): Change[] {
   const [was, is] = [branchesOf(before, keyword), branchesOf(after, keyword)];
   const [lost, gained] = [without(was, is), without(is, was)];
   if (lost.length + gained.length === 0) return [];
@@ -35,6 +35,6 @@ function compareUnion({ before, after }: Pair<Schema>, keyword: (typeof KEYWORDS
 }
 
 export const unions: SchemaRule = {
-  keywords: KEYWORDS,
-  compare: (nodes) => KEYWORDS.flatMap((keyword) => compareUnion(nodes, keyword)),
+  keywords: UNIONS,
+  compare: (nodes) => UNIONS.flatMap((keyword) => compareUnion(nodes, keyword)),
 };

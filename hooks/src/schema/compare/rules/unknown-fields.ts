@@ -1,7 +1,6 @@
 import type { Schema } from "../../../model/crd.js";
-import { mapValues, PRESERVE } from "../../walk.js";
+import { keepsAnyField, mapValues, PRESERVE } from "../../walk.js";
 import { breaking, safe, type SchemaRule } from "../change.js";
-import { keepsAnyField } from "./fields.js";
 
 const CODE = "unknown-fields-changed";
 const POLICIES = ["pruned", "kept if they fit a schema", "kept"];
