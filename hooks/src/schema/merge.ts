@@ -3,7 +3,7 @@ import { equal, own, setOwn } from "../model/json.js";
 import { EACH, type Pattern } from "../model/path.js";
 import { withoutZeros } from "./normalise.js";
 import { withoutRulesNaming } from "./rules-naming.js";
-import { opaque, sameShape, withSoundListType } from "./shape.js";
+import { hasSameConstraints, isPlainlySame, opaque, sameShape, withSoundListType } from "./shape.js";
 import { keepsAnyField, mapValues, PRESERVE, RESOURCE_FIELDS, UNIONS } from "./walk.js";
 
 interface Merged {
@@ -12,7 +12,6 @@ interface Merged {
   disturbed: Pattern[];
 }
 
-const NOT_CONSTRAINTS = new Set(["description", "properties", "items", "additionalProperties"]);
 const SHARED_ONLY = ["pattern", "format", "multipleOf", "uniqueItems", ...UNIONS] as const;
 const LOWER_BOUNDS = ["minLength", "minItems", "minProperties"] as const;
 const UPPER_BOUNDS = ["maxLength", "maxItems", "maxProperties"] as const;
@@ -34,8 +33,7 @@ export function takesAway(old: Schema, next: Schema): boolean {
 }
 
 function mergeNodes(old: Schema, next: Schema, isRoot = false): Merged {
-  const isSame = old === next || (isLeaf(old) && isLeaf(next) && hasSameConstraints(old, next));
-  if (isSame) return { node: next, disturbed: [] };
+  if (isPlainlySame(old, next)) return { node: next, disturbed: [] };
   if (!isRoot && !sameShape(old, next)) return { node: opaque(old.nullable || next.nullable), disturbed: [[]] };
   const disturbed: Pattern[] = [];
   const child = (segment: Pattern[number], merged: Merged): Schema => {
@@ -59,17 +57,6 @@ function mergeNodes(old: Schema, next: Schema, isRoot = false): Merged {
 
   const sound = withSoundListType(withoutRulesNaming(withoutZeros(node), disturbed));
   return { node: sound, disturbed: equal(old.default, next.default) ? disturbed : [...disturbed, []] };
-}
-
-function isLeaf({ properties, items, additionalProperties }: Schema): boolean {
-  return properties === undefined && items === undefined && additionalProperties === undefined;
-}
-
-/** Most nodes of two releases differ only in their prose, or in their children. */
-function hasSameConstraints(old: Schema, next: Schema): boolean {
-  const isSame = (key: string): boolean =>
-    NOT_CONSTRAINTS.has(key) || equal(old[key as keyof Schema], next[key as keyof Schema]);
-  return Object.keys(old).every(isSame) && Object.keys(next).every(isSame);
 }
 
 function mergeField(oldParent: Schema, nextParent: Schema, name: string, isResourceField: boolean): Merged {

@@ -1,5 +1,8 @@
 import type { Schema } from "../model/crd.js";
+import { equal } from "../model/json.js";
 import { mapValues, PRESERVE } from "./walk.js";
+
+const NOT_CONSTRAINTS = new Set(["description", "properties", "items", "additionalProperties"]);
 
 /** A node that accepts and keeps anything. */
 export function opaque(nullable: boolean | undefined): Schema {
@@ -14,6 +17,22 @@ export function sameShape(a: Schema, b: Schema): boolean {
   if (a.type === "array" && a[PRESERVE] !== b[PRESERVE]) return false;
   if (a.type === undefined && (a.items === undefined) !== (b.items === undefined)) return false;
   return !mapMeetsFields(a, b) && !mapMeetsFields(b, a);
+}
+
+/** Whether two nodes are seen to mean the same with no look at their children. */
+export function isPlainlySame(a: Schema, b: Schema): boolean {
+  return a === b || (isLeaf(a) && isLeaf(b) && hasSameConstraints(a, b));
+}
+
+function isLeaf({ properties, items, additionalProperties }: Schema): boolean {
+  return properties === undefined && items === undefined && additionalProperties === undefined;
+}
+
+/** Most nodes of two releases differ only in their prose, or in their children. */
+export function hasSameConstraints(old: Schema, next: Schema): boolean {
+  const isSame = (key: string): boolean =>
+    NOT_CONSTRAINTS.has(key) || equal(old[key as keyof Schema], next[key as keyof Schema]);
+  return Object.keys(old).every(isSame) && Object.keys(next).every(isSame);
 }
 
 /** The server refuses `properties` beside `additionalProperties`. */

@@ -1,6 +1,7 @@
 import type { Schema } from "../../model/crd.js";
 import { own } from "../../model/json.js";
 import type { Pattern } from "../../model/path.js";
+import { isPlainlySame } from "../shape.js";
 import { childOf, childrenOf, mapValues } from "../walk.js";
 import type { Change, Pair, SchemaRule } from "./change.js";
 import { unknownChanges } from "./pairs.js";
@@ -41,7 +42,7 @@ const PROSE = ["description", "title", "example", "externalDocs"];
 const KNOWN = new Set([...PROSE, ...RULES.flatMap(({ keywords }) => keywords)]);
 
 export function compareSchemas(nodes: Pair<Schema>, at: Pattern = []): Change[] {
-  if (nodes.before === nodes.after) return [];
+  if (isPlainlySame(nodes.before, nodes.after)) return [];
   const place = (change: Change): Change => ({ ...change, path: [...at, ...(change.path ?? [])] });
   if (!keepsType(nodes)) return type.compare(nodes).map(place);
   const here = [...RULES.flatMap((rule) => rule.compare(nodes)), ...unknownChanges(nodes, KNOWN)];
