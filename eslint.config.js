@@ -13,6 +13,17 @@ const impure = [
   },
 ];
 
+/** The example operator is there to be copied, with the three folders that it shares with crdlift. */
+const sharedImportsOnly = (files, regex) => ({
+  files,
+  rules: {
+    "no-restricted-imports": [
+      "error",
+      { patterns: [{ regex, message: "The example operator may depend only on cluster/, model/ and workloads/." }] },
+    ],
+  },
+});
+
 export default defineConfig(
   { ignores: ["dist", "coverage", "test/fixtures"] },
   js.configs.recommended,
@@ -44,6 +55,8 @@ export default defineConfig(
       ],
     },
   },
+  sharedImportsOnly(["operator/src/**/*.ts"], "^\\.\\./(?!\\.\\./hooks/src/(cluster|model|workloads)/[^.]+\\.js$)"),
+  sharedImportsOnly(["hooks/src/workloads/**/*.ts"], "^\\.\\./(?!(cluster|model)/)"),
   {
     files: ["hooks/src/run/**/*.ts"],
     rules: {

@@ -1,29 +1,25 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import type { Cluster } from "../../hooks/src/cluster/cluster.js";
-import { ignoring, messageOf } from "../../hooks/src/cluster/errors.js";
-import { LEASES, pathOf } from "../../hooks/src/cluster/paths.js";
-import type { Metadata } from "../../hooks/src/model/kube.js";
+import { messageOf } from "../../hooks/src/cluster/errors.js";
+import { LeaseClient } from "../../hooks/src/cluster/lease.js";
 import { log } from "./log.js";
-
-interface Lease {
-  metadata: Metadata;
-  spec: { holderIdentity?: string; leaseDurationSeconds?: number; renewTime?: string };
-}
 
 const LEASE_SECONDS = 30;
 const RENEW_DEADLINE_MS = 20_000;
 const RETRY_MS = 2_000;
 
-/** A lease has expired when it has not changed for its duration by this process's clock: no two clocks are compared. */
+/** Leader election. It goes by this process's clock alone, so that no two clocks are compared. */
 export class Election {
-  private readonly identity = `${process.env.HOSTNAME ?? hostname()}_${randomUUID()}`;
-  private seen = { resourceVersion: "", at: 0 };
+  private readonly client: LeaseClient;
 
   constructor(
     private readonly cluster: Cluster,
-    private readonly lease: { namespace: string; name: string },
-  ) {}
+    lease: { namespace: string; name: string },
+  ) {
+    const identity = `${process.env.HOSTNAME ?? hostname()}_${randomUUID()}`;
+    this.client = new LeaseClient(cluster, lease, { identity, durationSeconds: LEASE_SECONDS });
+  }
 
   async win(): Promise<void> {
     while (!(await this.claim())) await this.cluster.sleep(RETRY_MS);
@@ -38,38 +34,18 @@ export class Election {
     }
   }
 
-  /** Lets a successor start at once. */
-  async resign(): Promise<void> {
-    const path = pathOf(LEASES, this.lease);
-    const lease = await this.cluster.request<Lease>({ path, urgent: true }).catch(ignoring(404));
-    if (lease?.spec.holderIdentity !== this.identity) return;
-    await this.cluster.request({ method: "PUT", path, body: { ...lease, spec: {} }, urgent: true });
+  resign(): Promise<void> {
+    return this.client.release("clear");
   }
 
   private async claim(): Promise<boolean> {
     try {
-      const lease = await this.cluster.get<Lease>(pathOf(LEASES, this.lease));
-      if (lease && this.heldByAnother(lease)) return false;
-      const renewTime = new Date().toISOString().replace("Z", "000Z");
-      const spec = { holderIdentity: this.identity, leaseDurationSeconds: LEASE_SECONDS, renewTime };
-      const body = {
-        apiVersion: "coordination.k8s.io/v1",
-        kind: "Lease",
-        metadata: lease?.metadata ?? this.lease,
-        spec,
-      };
-      const path = pathOf(LEASES, lease ? this.lease : { namespace: this.lease.namespace });
-      const written = await this.cluster.request({ method: lease ? "PUT" : "POST", path, body }).catch(ignoring(409));
-      return written !== undefined;
+      const lease = await this.client.read();
+      if (lease && !this.client.isClaimable(lease)) return false;
+      return (await this.client.claim(lease)) !== undefined;
     } catch (error) {
       log(`can't claim the lease: ${messageOf(error)}`);
       return false;
     }
-  }
-
-  private heldByAnother({ metadata: { resourceVersion = "" }, spec }: Lease): boolean {
-    if (resourceVersion !== this.seen.resourceVersion) this.seen = { resourceVersion, at: performance.now() };
-    const expired = performance.now() - this.seen.at > (spec.leaseDurationSeconds ?? LEASE_SECONDS) * 1_000;
-    return Boolean(spec.holderIdentity) && spec.holderIdentity !== this.identity && !expired;
   }
 }

@@ -1,6 +1,7 @@
 import { createServer } from "node:http";
 import { connect } from "../../hooks/src/cluster/connect.js";
 import { messageOf } from "../../hooks/src/cluster/errors.js";
+import { own } from "../../hooks/src/model/json.js";
 import { Election } from "./election.js";
 import { log } from "./log.js";
 import { buildProgram, type Options } from "./options.js";
@@ -13,9 +14,9 @@ function die(reason: string): never {
 
 async function operate({ namespace, leaderElect, healthPort }: Options): Promise<never> {
   let ready = false;
-  createServer(({ url }, response) => {
-    const code = url === "/healthz" || (url === "/readyz" && ready) ? 200 : url === "/readyz" ? 503 : 404;
-    response.writeHead(code).end();
+  createServer(({ url = "" }, response) => {
+    const codes: Record<string, number> = { "/healthz": 200, "/readyz": ready ? 200 : 503 };
+    response.writeHead(own(codes, url) ?? 404).end();
   }).listen(healthPort);
 
   const cluster = await connect();
