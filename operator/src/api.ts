@@ -1,6 +1,6 @@
 import type { Resource } from "../../hooks/src/cluster/paths.js";
-import type { Toleration } from "../../hooks/src/workloads/gpu-nodes.js";
 import type { Condition, Metadata } from "../../hooks/src/model/kube.js";
+import type { Toleration } from "../../hooks/src/workloads/types.js";
 
 export const GROUP = "gpu.crdlift.dev";
 export const API_VERSION = `${GROUP}/v1`;

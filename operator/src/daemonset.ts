@@ -1,4 +1,4 @@
-import type { DaemonSet, NodeSelectorTerm } from "../../hooks/src/workloads/gpu-nodes.js";
+import type { DaemonSet, NodeSelectorTerm } from "../../hooks/src/workloads/types.js";
 import { API_VERSION, OWNER_LABEL, type GpuPolicy, type Owner } from "./api.js";
 
 const SOCKETS = "/var/lib/kubelet/device-plugins";

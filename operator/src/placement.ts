@@ -1,4 +1,5 @@
-import { GPU_LABELS, type NodeSelectorTerm, type Requirement } from "../../hooks/src/workloads/gpu-nodes.js";
+import { GPU_LABELS } from "../../hooks/src/workloads/gpu-nodes.js";
+import type { NodeSelectorTerm, Requirement } from "../../hooks/src/workloads/types.js";
 import type { Owner } from "./api.js";
 
 export interface Refusal {

@@ -1,8 +1,8 @@
 import type { Cluster } from "../../hooks/src/cluster/cluster.js";
 import { ignoring, messageOf } from "../../hooks/src/cluster/errors.js";
 import { pathOf } from "../../hooks/src/cluster/paths.js";
-import type { DaemonSet, Node, Pod } from "../../hooks/src/workloads/gpu-nodes.js";
 import { digest, equal } from "../../hooks/src/model/json.js";
+import type { DaemonSet, Node, Pod } from "../../hooks/src/workloads/types.js";
 import * as api from "./api.js";
 import { daemonSetFor } from "./daemonset.js";
 import { Informer } from "./informer.js";

@@ -1,18 +1,12 @@
-import { daemonSetNotReady } from "../../hooks/src/workloads/daemonset-not-ready.js";
-import {
-  hasGpu,
-  isReady,
-  nameSome,
-  nodeOf,
-  podsOf,
-  selects,
-  type DaemonSet,
-  type Node,
-  type Pod,
-} from "../../hooks/src/workloads/gpu-nodes.js";
-import { taintNotTolerated } from "../../hooks/src/workloads/taint-not-tolerated.js";
 import { counted } from "../../hooks/src/model/finding.js";
 import type { Condition } from "../../hooks/src/model/kube.js";
+import { daemonSetNotReady } from "../../hooks/src/workloads/daemonset-not-ready.js";
+import { hasGpu } from "../../hooks/src/workloads/gpu-nodes.js";
+import { nameSome } from "../../hooks/src/workloads/name-some.js";
+import { isReady, podsOf } from "../../hooks/src/workloads/pods.js";
+import { nodeOf, selects } from "../../hooks/src/workloads/scheduling.js";
+import { taintNotTolerated } from "../../hooks/src/workloads/taint-not-tolerated.js";
+import type { DaemonSet, Node, Pod } from "../../hooks/src/workloads/types.js";
 import type { Owner, Status } from "./api.js";
 import type { Refusal } from "./placement.js";
 

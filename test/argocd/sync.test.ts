@@ -135,7 +135,7 @@ slowTest("a change to CRDs and resources alone syncs, and reverting it loses not
   expect((await own(widgets)).spec.size).toBe("1");
 });
 
-test.concurrent("a refusal's reason shows in the Application's status, and the hook keeps no rights", async () => {
+test.concurrent("a refusal's reason shows in the Application's status, and the hook keeps no permissions", async () => {
   const [app, widgets] = [new Application(lab, "refused"), new Widgets("refused")];
   await app.deploy(plain(widgets, { size: "1" }));
   await lab.apply(widgets.object("mine", { size: "too long" }), app.name);

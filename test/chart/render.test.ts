@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { parse, stringify } from "yaml";
@@ -63,7 +63,7 @@ describe.each(HELMS)("on %s", (helm) => {
     }
   });
 
-  test("the rights name each CRD, however its file is written, and hold no wildcard", async () => {
+  test("the permissions name each CRD, however its file is written, and hold no wildcard", async () => {
     const files = {
       "crds/many.yaml":
         `\ufeff# top\n---\n${stringify(crdOf("a"))}--- # next\n\n---\n${stringify(crdOf("b"))}...\n`.replaceAll(
@@ -250,7 +250,7 @@ test("a change to a CRD or a resource alone changes a tracked object", async () 
   expect(new Set(await Promise.all(changes.map(digest))).size).toBe(3);
 });
 
-test("with its own rights and account, the chart makes none", async () => {
+test("with its own permissions and account, the chart makes none", async () => {
   const flags = set({ crdlift: { rbac: { create: false }, serviceAccount: { create: false, name: "mine" } } });
   const objects = await render(writeChart({ files: plain }), flags);
   expect(new Set(objects.map(({ kind }) => kind))).toEqual(new Set(["ConfigMap", "Secret", "Job", "Pod"]));

@@ -73,12 +73,12 @@ describe.each(HELMS)("on %s", (helm) => {
     expect(outputOf(upgraded)).toContain(POOLS);
   });
 
-  test("a fresh install passes its test, keeps no rights of the hook, and uninstalls", async () => {
+  test("a fresh install passes its test, keeps no permissions of the hook, and uninstalls", async () => {
     await release.install(operatorChart, "--wait");
     await lab.kubectl(["wait", `${POOLS}/mig.gpu.${helm}`, "--for=jsonpath={.status.readyNodes}=1", "--timeout=2m"]);
     await release.helm(["test", release.name]);
-    const rights = "clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts";
-    expect((await lab.get(rights, "-A", "-l", "app.kubernetes.io/name=crdlift")).items).toEqual([]);
+    const kinds = "clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts";
+    expect((await lab.get(kinds, "-A", "-l", "app.kubernetes.io/name=crdlift")).items).toEqual([]);
 
     await release.uninstall();
     expect((await lab.get(`${POLICIES},${POOLS}`)).items).toEqual([]);

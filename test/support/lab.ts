@@ -3,13 +3,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll } from "@jest/globals";
 import type { Credentials } from "../../scripts/src/lab/certificates.js";
+import { storedUnder } from "../../scripts/src/lab/etcd.js";
 import { writeKubeconfig } from "../../scripts/src/lab/kubeconfig.js";
 import { restartApiServer, startLab, stopLab, type LabOptions } from "../../scripts/src/lab/lab.js";
 import { failuresPath, readFailures, type ImageFailure } from "../../scripts/src/lab/node/failures.js";
 import { run, waitFor, type RunOptions, type RunResult } from "../../scripts/src/lab/process.js";
 import { writeJson } from "../../scripts/src/lab/state.js";
 import { toolPath } from "../../scripts/src/lab/tools.js";
-import { storedUnder } from "../../scripts/src/lab/etcd.js";
 
 export { repositoryRoot } from "../../scripts/src/lab/lab.js";
 export { run, toolPath, waitFor, type RunResult };
@@ -54,7 +54,7 @@ export class Lab {
     return storedUnder(this.etcd, prefix);
   }
 
-  /** A kubeconfig with only the rights of this ServiceAccount, which is created if it is missing. */
+  /** A kubeconfig with only the permissions of this ServiceAccount, which is created if it is missing. */
   async kubeconfigFor(namespace: string, serviceAccount: string): Promise<string> {
     await this.kubectl(["create", "serviceaccount", serviceAccount, "-n", namespace], { allowFailure: true });
     const { stdout } = await this.kubectl(["create", "token", serviceAccount, "-n", namespace]);

@@ -54,7 +54,7 @@ and keep (for what has to outlast its event, such as the log of a Job whose succ
 {{- if and .runs $printLogs }}{{ $_ = set $own "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" }}{{ end -}}
 {{- /* Argo CD knows no test event, and reads Helm's events only where its own annotation is absent. */ -}}
 {{- if eq .events "test" }}{{ $_ = set $own "argocd.argoproj.io/hook" "SyncFail" }}{{ end -}}
-{{- /* Helm takes the rights away after a failed Job too. Argo CD has to be asked. */ -}}
+{{- /* Helm takes the permissions away after a failed Job too. Argo CD has to be asked. */ -}}
 {{- if or (contains "Role" .kind) (eq .kind "Pod") }}{{ $_ = set $own "argocd.argoproj.io/hook-delete-policy" "HookFailed" }}{{ end -}}
 {{- if .isTracked }}{{ $own = dict }}{{ end }}
 ---

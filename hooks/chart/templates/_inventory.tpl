@@ -1,5 +1,5 @@
 {{/*
-Sets crds (kinds by CRD name) and carried (a list of group, kind, namespace and name), for the rights and the contents.
+Sets crds (kinds by CRD name) and carried (a list of group, kind, namespace and name), for the RBAC rules and the contents.
 Documents are parsed only to read these names. What the hook gets is the text, untouched.
 */}}
 {{- define "crdlift.inventory" -}}

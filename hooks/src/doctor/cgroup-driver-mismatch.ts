@@ -1,9 +1,11 @@
 import { pathOf, resourceAt } from "../cluster/paths.js";
 import { shellWord, type Finding } from "../model/finding.js";
+import { trueCondition } from "../workloads/objects.js";
+import type { Node, Pod } from "../workloads/types.js";
 import { excerpt, type Evidence } from "./evidence.js";
-import type { Node, Pod } from "../workloads/gpu-nodes.js";
 import type { Driver } from "./node/setting.js";
-import { isAbout, readEvents, readNodes, readPods, timeOf, type Event } from "./read/pods.js";
+import { isAbout, readEvents, timeOf, type Event } from "./read/events.js";
+import { readNodes, readPods } from "./read/pods.js";
 
 type NodeState = Node & { status?: { nodeInfo?: { containerRuntimeVersion?: string } } };
 
@@ -29,7 +31,7 @@ export async function cgroupDriverMismatch(evidence: Evidence): Promise<Finding[
   for (const { node, message } of reports) {
     const [kubelet] = SIGNS.find(([, sign]) => sign.test(message)) ?? [];
     if (!kubelet || findings.has(node)) continue;
-    // A kubelet that has been set right since leaves its events behind.
+    // A kubelet that has since been corrected leaves its events behind.
     if (((await kubeletDriver(evidence, node)) ?? kubelet) !== kubelet) continue;
     const runtime = kubelet === "systemd" ? "cgroupfs" : "systemd";
     findings.set(
@@ -37,7 +39,7 @@ export async function cgroupDriverMismatch(evidence: Evidence): Promise<Finding[
       finding(node, "error", `the kubelet uses ${kubelet} and the runtime ${runtime}: ${excerpt(message)}`),
     );
   }
-  for (const node of await restlessNodes(evidence, nodes)) {
+  for (const node of await nodesRecreatingSandboxes(evidence, nodes)) {
     const driver = await kubeletDriver(evidence, node);
     if (findings.has(node) || driver === "cgroupfs") continue;
     const message = `keeps re-creating sandboxes, as when the kubelet uses systemd${driver ? " (it does)" : ""} and containerd cgroupfs`;
@@ -63,7 +65,7 @@ async function currentEvents(evidence: Evidence, reason: string): Promise<{ node
 }
 
 function startedAfter({ status }: Pod, event: Event): boolean {
-  const ready = status?.conditions?.find((condition) => condition.type === "Ready" && condition.status === "True");
+  const ready = trueCondition(status?.conditions, "Ready");
   return Date.parse(ready?.lastTransitionTime ?? "") > Date.parse(timeOf(event));
 }
 
@@ -72,7 +74,7 @@ function hostOf({ source, reportingInstance }: Event): string | undefined {
 }
 
 /** containerd under a systemd kubelet fails with no error at all: sandboxes start, and are soon killed. */
-async function restlessNodes(evidence: Evidence, nodes: NodeState[]): Promise<string[]> {
+async function nodesRecreatingSandboxes(evidence: Evidence, nodes: NodeState[]): Promise<string[]> {
   const events = (await readEvents(evidence, "SandboxChanged")).filter(
     (event) => (event.count ?? 1) >= 3 && evidence.ageMs(timeOf(event)) < RECENT_MS,
   );

@@ -1,8 +1,9 @@
 import { HELM_NAME, INSTANCE_LABEL } from "../model/deployer.js";
 import type { Finding } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
+import { containersOf } from "../workloads/pods.js";
+import type { Pod } from "../workloads/types.js";
 import type { Evidence } from "./evidence.js";
-import { containersOf, type Pod } from "../workloads/gpu-nodes.js";
 import { hasCrashed, imageOf, readOutput, readWorkloads, type Workload } from "./read/pods.js";
 import { readReleases, readRevision } from "./read/releases.js";
 

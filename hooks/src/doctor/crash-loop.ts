@@ -1,6 +1,7 @@
 import { counted, type Finding, type Severity } from "../model/finding.js";
-import { containersOf, describePod, isReady, type ContainerStatus } from "../workloads/gpu-nodes.js";
 import { exitTrouble } from "../workloads/pod-trouble.js";
+import { containersOf, describePod, isReady } from "../workloads/pods.js";
+import type { ContainerStatus } from "../workloads/types.js";
 import type { Evidence } from "./evidence.js";
 import { readWorkloads } from "./read/pods.js";
 import { readPodEvidence } from "./read/trouble.js";
@@ -36,7 +37,11 @@ function severityOf(evidence: Evidence, { restartCount = 0, state, lastState }: 
   if (!lastState?.terminated || state?.terminated || reason === "Unknown") return undefined;
   const age = evidence.ageMs(finishedAt) || 0;
   const loops = restartCount >= LOOP_RESTARTS;
-  // Memory fills slowly, so its loop is a long one.
-  if (reason === "OOMKilled") return loops && age < HOUR_MS ? "error" : age < 24 * HOUR_MS ? "warning" : undefined;
-  return !loops || age > HOUR_MS ? undefined : age < RECOVERY_MS ? "error" : "warning";
+  if (reason === "OOMKilled") {
+    // Memory fills slowly, so its loop is a long one.
+    if (loops && age < HOUR_MS) return "error";
+    return age < 24 * HOUR_MS ? "warning" : undefined;
+  }
+  if (!loops || age > HOUR_MS) return undefined;
+  return age < RECOVERY_MS ? "error" : "warning";
 }

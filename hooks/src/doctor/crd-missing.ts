@@ -1,6 +1,7 @@
 import type { Finding } from "../model/finding.js";
+import { containersOf, isReady } from "../workloads/pods.js";
+import type { Pod } from "../workloads/types.js";
 import type { Evidence } from "./evidence.js";
-import { containersOf, isReady, type Pod } from "../workloads/gpu-nodes.js";
 import { hasCrashed, readOutput, readWorkloads, type Workload } from "./read/pods.js";
 import { servedAt, type Wanted } from "./read/served.js";
 

@@ -2,8 +2,8 @@ import { ignoring } from "../cluster/errors.js";
 import type { Crd } from "../model/crd.js";
 import { counted, type Finding } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
+import { nameSome } from "../workloads/name-some.js";
 import type { Evidence } from "./evidence.js";
-import { nameSome } from "../workloads/gpu-nodes.js";
 import { objectsOf, readCrds } from "./read/crds.js";
 
 export async function crdTerminating(evidence: Evidence): Promise<Finding[]> {

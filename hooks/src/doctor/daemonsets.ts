@@ -2,21 +2,17 @@ import { isApiError } from "../cluster/errors.js";
 import { HELM_NAME } from "../model/deployer.js";
 import type { Finding } from "../model/finding.js";
 import { daemonSetNotReady } from "../workloads/daemonset-not-ready.js";
-import { shared, type Evidence } from "./evidence.js";
-import {
-  isGpuDaemonSet,
-  isReady,
-  nodeOf,
-  podsOf,
-  type DaemonSet,
-  type NodeWorkloads,
-  type Pod,
-} from "../workloads/gpu-nodes.js";
+import { isGpuDaemonSet } from "../workloads/gpu-nodes.js";
 import { troubleOf, type PodEvidence } from "../workloads/pod-trouble.js";
-import { gpuNodeSkipped } from "./gpu-node-skipped.js";
-import { isAbout, readNodes, readPods } from "./read/pods.js";
-import { readPodEvidence, readWarnings } from "./read/trouble.js";
+import { isReady, podsOf } from "../workloads/pods.js";
+import { nodeOf } from "../workloads/scheduling.js";
 import { taintNotTolerated } from "../workloads/taint-not-tolerated.js";
+import type { DaemonSet, NodeWorkloads, Pod } from "../workloads/types.js";
+import { shared, type Evidence } from "./evidence.js";
+import { gpuNodeSkipped } from "./gpu-node-skipped.js";
+import { warningsAbout } from "./read/events.js";
+import { readNodes, readPods } from "./read/pods.js";
+import { readPodEvidence } from "./read/trouble.js";
 
 /** The DaemonSet checks are pure, since the operator runs some too. This reads what they need. */
 const readDaemonSets = shared(async (evidence): Promise<NodeWorkloads> => {
@@ -27,7 +23,8 @@ const readDaemonSets = shared(async (evidence): Promise<NodeWorkloads> => {
   if (daemonSets.length === 0) return { daemonSets, pods: [], nodes: [] };
   const nodes = await readNodes(evidence).catch((error: unknown) => {
     if (!isApiError(error, 403)) throw error;
-    if (daemonSets.some(isGpuDaemonSet)) evidence.gaps.add("no right to list nodes, so GPUs and taints are unknown");
+    if (daemonSets.some(isGpuDaemonSet))
+      evidence.gaps.add("no permission to list nodes, so GPUs and taints are unknown");
     return [];
   });
   return { daemonSets, pods: await readPods(evidence), nodes };
@@ -41,9 +38,7 @@ export async function checkReadiness(evidence: Evidence): Promise<Finding[]> {
     const unready = podsOf(daemonSet, workloads.pods)
       .filter((pod) => !isReady(pod))
       .sort((a, b) => (nodeOf(a) ?? "").localeCompare(nodeOf(b) ?? ""));
-    for (const pod of unready) {
-      known.set(pod, { now, warnings: (await readWarnings(evidence)).filter((event) => isAbout(event, pod)) });
-    }
+    for (const pod of unready) known.set(pod, { now, warnings: await warningsAbout(evidence, pod) });
     // Only the first is quoted, so one log is enough.
     const quoted = unready.find((pod) => !troubleOf(pod, known.get(pod)).starting);
     if (quoted) known.set(quoted, await readPodEvidence(evidence, quoted));

@@ -79,14 +79,12 @@ export async function examine(cluster: Cluster, scope: Scope): Promise<Examinati
     } catch (error) {
       if (!isApiError(error)) throw error;
       const [, verb, resource] = /cannot (\w+) resource "([^"]+)"/.exec(error.message) ?? [];
-      const why = resource ? `no right to ${verb} ${resource}` : excerpt(error.message);
+      const why = resource ? `no permission to ${verb} ${resource}` : excerpt(error.message);
       refusals.set(why, [...(refusals.get(why) ?? []), code]);
     }
   }
-  const isRefined = (symptom: Finding): boolean => {
-    const refines = REFINED_BY[symptom.code];
-    return !!refines && found.some((cause) => cause.object === symptom.object && refines(symptom, cause));
-  };
+  const isRefined = (symptom: Finding): boolean =>
+    found.some((cause) => cause.object === symptom.object && REFINED_BY[symptom.code]?.(symptom, cause));
   const findings = [
     ...found.filter((finding) => !isRefined(finding)),
     // With no sight of the pods, nothing can be called healthy.

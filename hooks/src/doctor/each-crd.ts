@@ -1,7 +1,7 @@
 import { isApiError } from "../cluster/errors.js";
 import { usesWebhook, type Crd } from "../model/crd.js";
 import type { Finding } from "../model/finding.js";
-import { nameSome } from "../workloads/gpu-nodes.js";
+import { nameSome } from "../workloads/name-some.js";
 import { isWebhookDown } from "./conversion-webhook-down.js";
 import { excerpt, type Evidence } from "./evidence.js";
 import { isEstablished, readCrds } from "./read/crds.js";
@@ -11,8 +11,9 @@ export async function inEachCrd(evidence: Evidence, check: (crd: Crd) => Promise
   const findings: Finding[] = [];
   const forbidden: string[] = [];
   for (const crd of (await readCrds(evidence)).filter(isEstablished)) {
-    // A list through a dead webhook would only fail, slowly.
-    if (usesWebhook(crd.spec) && (await evidence.optional(isWebhookDown(evidence, crd)))) continue;
+    // A list through a dead webhook would only fail, slowly. With one version, nothing is converted.
+    const converts = usesWebhook(crd.spec) && crd.spec.versions.length > 1;
+    if (converts && (await evidence.optional(isWebhookDown(evidence, crd)))) continue;
     try {
       findings.push(...(await check(crd)));
     } catch (error) {
@@ -21,6 +22,6 @@ export async function inEachCrd(evidence: Evidence, check: (crd: Crd) => Promise
       else throw error;
     }
   }
-  if (forbidden.length > 0) evidence.gaps.add(`no right to list the objects of ${nameSome(forbidden)}`);
+  if (forbidden.length > 0) evidence.gaps.add(`no permission to list the objects of ${nameSome(forbidden)}`);
   return findings;
 }

@@ -50,7 +50,7 @@ export class Evidence {
     return this.once(path, () => this.cluster.get<T>(path));
   }
 
-  /** For what only adds detail to a finding: without the right to it, the finding says less. */
+  /** For what only adds detail to a finding: without permission to read it, the finding says less. */
   optional<T>(reading: Promise<T>): Promise<T | undefined> {
     return reading.catch(ignoring());
   }

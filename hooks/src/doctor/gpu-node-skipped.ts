@@ -1,49 +1,58 @@
-import { counted, type Finding } from "../model/finding.js";
+import { counted, type Finding, type Severity } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
-import {
-  hasGpu,
-  isGpuDaemonSet,
-  nameSome,
-  selects,
-  type DaemonSet,
-  type Node,
-  type NodeWorkloads,
-} from "../workloads/gpu-nodes.js";
+import { advertisesGpu, hasGpu, isGpuDaemonSet } from "../workloads/gpu-nodes.js";
+import { nameSome } from "../workloads/name-some.js";
+import { selects } from "../workloads/scheduling.js";
+import type { DaemonSet, Node, NodeWorkloads } from "../workloads/types.js";
 
 /** What a GPU needs before a pod can ask for it. Several DaemonSets of one role may share the nodes between them. */
 const ROLES = [/device-plugin/, /driver/, /toolkit/];
 
+interface Skip {
+  severity: Severity;
+  /** The DaemonSet that comes nearest to selecting the node. */
+  object: string;
+  why: string;
+}
+
 /** A DaemonSet counts only the nodes that it selects, so it is complete without the others. */
 export function gpuNodeSkipped({ daemonSets, nodes }: NodeWorkloads): Finding[] {
-  const all = daemonSets.filter(isGpuDaemonSet);
-  const groups = [...ROLES.map((role) => all.filter((daemonSet) => role.test(cluesOf(daemonSet)))), all];
-  const skipped = new Map<string, { finding: Omit<Finding, "message">; why: string; names: string[] }>();
+  const gpuDaemonSets = daemonSets.filter(isGpuDaemonSet);
+  const alike = new Map<string, Skip & { names: string[] }>();
   for (const node of nodes.filter(hasGpu)) {
-    const skips = (group: DaemonSet[]): boolean => !group.some(({ spec }) => selects(spec.template.spec, node));
-    const group = groups.find((some) => some.length > 0 && skips(some));
-    const [nearest] = (group ?? []).toSorted((a, b) => lacking(a, node).length - lacking(b, node).length);
-    if (!nearest) continue;
-    const labels = lacking(nearest, node);
-    const isServed = Number(node.status?.capacity?.["nvidia.com/gpu"] ?? 0) > 0;
-    // The node's own image may bring the driver and the toolkit.
-    const isEssential = group === groups[0] || skips(all);
-    if (isServed && !isEssential) continue;
-    const isMeant = Object.entries(node.metadata.labels ?? {}).some(
-      ([key, value]) => value === "false" && (key.endsWith("deploy.operands") || labels.includes(`${key}=true`)),
-    );
-    const severity = isEssential && !isServed && !isMeant ? "error" : "warning";
-    const why = labels.length > 0 ? `its nodeSelector wants ${labels.join(", ")}` : "its node affinity does not match";
-    const object = `DaemonSet ${objectName(nearest)}`;
-    const remedy = "If those GPUs are meant to be used, label the nodes to match, or widen the selector.";
-    const key = `${severity} ${object} ${why}`;
-    if (!skipped.has(key))
-      skipped.set(key, { finding: { code: "gpu-node-skipped", severity, object, remedy }, why, names: [] });
-    skipped.get(key)?.names.push(node.metadata.name);
+    const skip = skipOf(node, gpuDaemonSets);
+    if (!skip) continue;
+    const key = JSON.stringify(skip);
+    if (!alike.has(key)) alike.set(key, { ...skip, names: [] });
+    alike.get(key)?.names.push(node.metadata.name);
   }
-  return [...skipped.values()].map(({ finding, why, names }) => ({
-    ...finding,
+  return [...alike.values()].map(({ severity, object, why, names }) => ({
+    code: "gpu-node-skipped",
+    severity,
+    object,
     message: `does not run on ${counted(names.length, "GPU node")}, ${nameSome(names)}: ${why}`,
+    remedy: "If those GPUs are meant to be used, label the nodes to match, or widen the selector.",
   }));
+}
+
+function skipOf(node: Node, all: DaemonSet[]): Skip | undefined {
+  const skips = (group: DaemonSet[]): boolean => !group.some(({ spec }) => selects(spec.template.spec, node));
+  const byRole = ROLES.map((role) => all.filter((daemonSet) => role.test(cluesOf(daemonSet))));
+  const [devicePlugins] = byRole;
+  const group = [...byRole, all].find((some) => some.length > 0 && skips(some));
+  const [nearest] = (group ?? []).toSorted((a, b) => lacking(a, node).length - lacking(b, node).length);
+  // The node's own image may bring the driver and the toolkit.
+  const isEssential = group === devicePlugins || skips(all);
+  if (!nearest || (advertisesGpu(node) && !isEssential)) return undefined;
+  const labels = lacking(nearest, node);
+  const isMeant = Object.entries(node.metadata.labels ?? {}).some(
+    ([key, value]) => value === "false" && (key.endsWith("deploy.operands") || labels.includes(`${key}=true`)),
+  );
+  return {
+    severity: isEssential && !advertisesGpu(node) && !isMeant ? "error" : "warning",
+    object: `DaemonSet ${objectName(nearest)}`,
+    why: labels.length > 0 ? `its nodeSelector wants ${labels.join(", ")}` : "its node affinity does not match",
+  };
 }
 
 function cluesOf({ metadata, spec }: DaemonSet): string {

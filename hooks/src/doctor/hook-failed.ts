@@ -1,9 +1,12 @@
 import { shellWord, type Finding } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
-import { containersOf, exitOf } from "../workloads/gpu-nodes.js";
+import { failureOf, type Job } from "../workloads/jobs.js";
+import { byCreation } from "../workloads/objects.js";
+import { containersOf, exitOf, podsOf } from "../workloads/pods.js";
 import { excerpt, type Evidence } from "./evidence.js";
-import { failureOf, isOfRelease, readHookJobs, type Job } from "./read/jobs.js";
-import { hasCrashed, readEvents, readOutput, readPods } from "./read/pods.js";
+import { readEvents } from "./read/events.js";
+import { isOfRelease, readHookJobs } from "./read/jobs.js";
+import { hasCrashed, readOutput, readPods } from "./read/pods.js";
 import { readReleases } from "./read/releases.js";
 
 /** Helm says only that the Job failed. */
@@ -29,9 +32,7 @@ export async function hookFailed(evidence: Evidence): Promise<Finding[]> {
 }
 
 async function reasonOf(evidence: Evidence, job: Job): Promise<string | undefined> {
-  const pods = (await readPods(evidence))
-    .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === job.metadata.uid))
-    .sort((a, b) => (b.metadata.creationTimestamp ?? "").localeCompare(a.metadata.creationTimestamp ?? ""));
+  const pods = podsOf(job, await readPods(evidence)).sort((a, b) => byCreation(b, a));
   for (const pod of pods) {
     const container = containersOf(pod).find(hasCrashed);
     if (!container) continue;

@@ -1,7 +1,9 @@
 import type { Finding } from "../model/finding.js";
+import { containersOf } from "../workloads/pods.js";
+import type { Pod } from "../workloads/types.js";
 import { excerpt, type Evidence } from "./evidence.js";
-import { containersOf, type Pod } from "../workloads/gpu-nodes.js";
-import { imageOf, isAbout, readEvents, readWorkloads } from "./read/pods.js";
+import { isAbout, readEvents } from "./read/events.js";
+import { imageOf, readWorkloads } from "./read/pods.js";
 
 const WAITING = ["ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "RegistryUnavailable"];
 const CREDENTIALS = "Give the pod a pull secret for this registry, in its own namespace (imagePullSecrets).";

@@ -1,9 +1,10 @@
 import type { Finding } from "../model/finding.js";
-import { describePod } from "../workloads/gpu-nodes.js";
+import { failureOf, isOfHook } from "../workloads/jobs.js";
+import { byCreation } from "../workloads/objects.js";
 import { troubleOf } from "../workloads/pod-trouble.js";
+import { describePod } from "../workloads/pods.js";
 import type { Evidence } from "./evidence.js";
 import { isInScope, readControllers, type Controller } from "./read/controllers.js";
-import { failureOf, isHook } from "./read/jobs.js";
 import { readAllWorkloads } from "./read/pods.js";
 import { readPodEvidence } from "./read/trouble.js";
 
@@ -16,7 +17,8 @@ export async function jobFailed(evidence: Evidence): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [object, job] of jobs) {
     const failure = failureOf(job);
-    if (!failure || isHook(job) || !isInScope(evidence, job) || jobs.some(([, other]) => follows(other, job))) continue;
+    if (!failure || isOfHook(job) || !isInScope(evidence, job) || jobs.some(([, other]) => follows(other, job)))
+      continue;
     const [pod] = (await readAllWorkloads(evidence)).find(({ title }) => title === object)?.pods ?? [];
     const trouble = pod && troubleOf(pod, await readPodEvidence(evidence, pod));
     findings.push({
@@ -31,8 +33,8 @@ export async function jobFailed(evidence: Evidence): Promise<Finding[]> {
 }
 
 /** Whether it is a later run of the same CronJob. */
-function follows({ metadata: later }: Controller, { metadata: earlier }: Controller): boolean {
-  const cronJob = earlier.ownerReferences?.find(({ kind }) => kind === "CronJob");
-  const isSibling = later.ownerReferences?.some(({ uid }) => uid === cronJob?.uid) ?? false;
-  return isSibling && (later.creationTimestamp ?? "") > (earlier.creationTimestamp ?? "");
+function follows(later: Controller, earlier: Controller): boolean {
+  const cronJob = earlier.metadata.ownerReferences?.find(({ kind }) => kind === "CronJob");
+  const isSibling = later.metadata.ownerReferences?.some(({ uid }) => uid === cronJob?.uid) ?? false;
+  return isSibling && byCreation(later, earlier) > 0;
 }

@@ -1,10 +1,10 @@
 import { versionNamed, type Crd } from "../model/crd.js";
 import { counted, shellWord, type Finding } from "../model/finding.js";
 import { objectName, splitApiVersion, type Metadata } from "../model/kube.js";
-import type { Evidence } from "./evidence.js";
-import { nameSome } from "../workloads/gpu-nodes.js";
-import { objectsOf } from "./read/crds.js";
+import { nameSome } from "../workloads/name-some.js";
 import { inEachCrd } from "./each-crd.js";
+import type { Evidence } from "./evidence.js";
+import { objectsOf } from "./read/crds.js";
 
 /** An entry that names a version which has left the CRD fails every server-side apply of its object. */
 export function managedFieldsStale(evidence: Evidence): Promise<Finding[]> {

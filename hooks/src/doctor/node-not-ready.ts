@@ -1,6 +1,7 @@
 import { shellWord, type Finding } from "../model/finding.js";
-import { hasGpu, isReady } from "../workloads/gpu-nodes.js";
+import { hasGpu } from "../workloads/gpu-nodes.js";
 import { PATIENCE_MS } from "../workloads/pod-trouble.js";
+import { isReady } from "../workloads/pods.js";
 import { excerpt, type Evidence } from "./evidence.js";
 import { readNodes, readPods } from "./read/pods.js";
 

@@ -1,9 +1,10 @@
 import { shellWord, type Finding } from "../model/finding.js";
 import { sha256 } from "../model/json.js";
 import { objectName, type Condition, type Metadata } from "../model/kube.js";
+import { failureOf, isRunning, type Job } from "../workloads/jobs.js";
+import { byCreation, isOwnedBy, trueCondition } from "../workloads/objects.js";
 import { PATIENCE_MS } from "../workloads/pod-trouble.js";
 import { excerpt, type Evidence } from "./evidence.js";
-import { failureOf, holding, isRunning, type Job } from "./read/jobs.js";
 import { OLM, OLM_GROUP as GROUP, readOlm } from "./read/olm.js";
 
 type Reference = { name: string; namespace: string };
@@ -46,8 +47,8 @@ async function checkLookup(
   subscriptions: Subscription[],
 ): Promise<Finding[]> {
   const { phase = "" } = plan.status ?? {};
-  const failed = holding(lookup.conditions, "BundleLookupFailed");
-  const pending = failed ?? holding(lookup.conditions, "BundleLookupPending");
+  const failed = trueCondition(lookup.conditions, "BundleLookupFailed");
+  const pending = failed ?? trueCondition(lookup.conditions, "BundleLookupPending");
   const source = lookup.catalogSourceRef;
   if (!pending || !source || !["Installing", "Failed"].includes(phase)) return [];
   // The Job and its ConfigMap are named for the bundle's image, and belong to the catalog, so they outlive an uninstall.
@@ -58,8 +59,8 @@ async function checkLookup(
   const states = [jobState(jobs, plan, source.namespace), await catalogState(evidence, source)];
   const since = pending.lastTransitionTime ?? plan.metadata.creationTimestamp;
   if (!failed && !states.some(({ stuck }) => stuck) && evidence.ageMs(since) < PATIENCE_MS) return [];
-  const { namespace = "", ownerReferences = [] } = plan.metadata;
-  const owners = subscriptions.filter(({ metadata }) => ownerReferences.some(({ uid }) => uid === metadata.uid));
+  const { namespace = "" } = plan.metadata;
+  const owners = subscriptions.filter((subscription) => isOwnedBy(plan, subscription));
   const waiting = `is ${phase} with ${pending.type} for ${lookup.identifier ?? lookup.path} since ${since}`;
   return [
     finding(
@@ -76,7 +77,7 @@ async function checkLookup(
 
 /** Newer versions of OLM unpack before there is an InstallPlan, and report on the Subscription. */
 async function checkSubscription(evidence: Evidence, subscription: Subscription): Promise<Finding[]> {
-  const failed = holding(subscription.status?.conditions, "BundleUnpackFailed");
+  const failed = trueCondition(subscription.status?.conditions, "BundleUnpackFailed");
   const { source: name, sourceNamespace: namespace } = subscription.spec ?? {};
   if (!failed || !name || !namespace) return [];
   const jobs = ((await evidence.optional(jobsIn(evidence, namespace))) ?? []).filter(
@@ -98,13 +99,13 @@ function jobsIn(evidence: Evidence, namespace: string): Promise<Job[]> {
 }
 
 function jobState(jobs: Job[] | undefined, plan: InstallPlan, namespace: string): State {
-  if (!jobs) return { text: `no right to list the Jobs of ${namespace}`, stuck: false };
-  const created = ({ metadata }: { metadata: Metadata }): string => metadata.creationTimestamp ?? "";
-  const job = jobs.toSorted((a, b) => created(a).localeCompare(created(b))).at(-1);
+  if (!jobs) return { text: `no permission to list the Jobs of ${namespace}`, stuck: false };
+  const job = jobs.toSorted(byCreation).at(-1);
   if (!job) return { text: `its unpack Job is missing from ${namespace}`, stuck: false };
   const failure = failureOf(job);
-  const origin = created(job) < created(plan) ? " is left from an earlier install, and" : "";
-  const outcome = failure ? `failed (${failure.reason})` : isRunning(job) ? "has not finished" : "has finished";
+  const origin = byCreation(job, plan) < 0 ? " is left from an earlier install, and" : "";
+  const progress = isRunning(job) ? "has not finished" : "has finished";
+  const outcome = failure ? `failed (${failure.reason})` : progress;
   return { text: `its unpack Job ${objectName(job)}${origin} ${outcome}`, stuck: failure !== undefined };
 }
 
@@ -113,7 +114,7 @@ async function catalogState(evidence: Evidence, source: Reference): Promise<Stat
   const found = await evidence.optional(
     evidence.get<Catalog>(OLM, "catalogsources", source).then((catalog) => ({ catalog })),
   );
-  if (!found) return { text: `no right to get ${title}`, stuck: false };
+  if (!found) return { text: `no permission to get ${title}`, stuck: false };
   if (!found.catalog) return { text: `${title} does not exist`, stuck: true };
   const state = found.catalog.status?.connectionState?.lastObservedState ?? "no connection yet";
   if (state === "READY") return { text: `${title} is ready`, stuck: false };

@@ -1,8 +1,9 @@
 import type { Finding } from "../model/finding.js";
 import { objectName, type KubeObject } from "../model/kube.js";
 import { valueAt } from "../model/path.js";
-import { PATIENCE_MS } from "../workloads/pod-trouble.js";
-import { complaintOf, conditionsIn, said, textOf, type Complaint } from "./conditions.js";
+import { isOwnedBy } from "../workloads/objects.js";
+import { isOverdue } from "../workloads/pod-trouble.js";
+import { complaintOf, conditionsIn, textOf, withReason, type Complaint } from "./conditions.js";
 import type { Evidence } from "./evidence.js";
 import { readOlm } from "./read/olm.js";
 
@@ -14,9 +15,9 @@ const JUDGES: Record<string, Judge> = {
   ClusterServiceVersion(csv, evidence) {
     const [phase, reason] = [field(csv, "phase"), field(csv, "reason")];
     if (phase === "Succeeded" || reason === "Copied") return undefined;
-    const isOverdue = evidence.ageMs(field(csv, "lastTransitionTime") || csv.metadata.creationTimestamp) > PATIENCE_MS;
-    const isStuck = phase === "Failed" || reason === "RequirementsNotMet" || isOverdue;
-    const text = said(phase ? `is ${phase}` : "has no phase", reason, field(csv, "message"));
+    const since = field(csv, "lastTransitionTime") || csv.metadata.creationTimestamp;
+    const isStuck = phase === "Failed" || reason === "RequirementsNotMet" || isOverdue(since, evidence.cluster.now());
+    const text = withReason(phase ? `is ${phase}` : "has no phase", reason, field(csv, "message"));
     return { severity: isStuck ? "error" : "warning", text };
   },
   Subscription: (subscription, { cluster }) => complaintOf(subscription, cluster.now()),
@@ -24,7 +25,7 @@ const JUDGES: Record<string, Judge> = {
     const phase = field(plan, "phase");
     if (phase === "RequiresApproval") return { severity: "warning", text: "waits for someone to set spec.approved" };
     const [condition] = conditionsIn(valueAt(plan, ["status", "conditions"]));
-    const text = said("is Failed", condition?.reason, condition?.message ?? field(plan, "message"));
+    const text = withReason("is Failed", condition?.reason, condition?.message ?? field(plan, "message"));
     return phase === "Failed" ? { severity: "error", text } : undefined;
   },
   CatalogSource(catalog) {
@@ -38,11 +39,9 @@ const JUDGES: Record<string, Judge> = {
 export async function olmNotReady(evidence: Evidence): Promise<Finding[]> {
   const subscriptions = await readOlm<KubeObject>(evidence, "subscriptions");
   // An InstallPlan outlives its upgrade.
-  const isSuperseded = ({ metadata }: KubeObject): boolean =>
+  const isSuperseded = (plan: KubeObject): boolean =>
     subscriptions.some(
-      (owner) =>
-        metadata.ownerReferences?.some(({ uid }) => uid === owner.metadata.uid) &&
-        ![metadata.name, ""].includes(field(owner, "installPlanRef", "name")),
+      (owner) => isOwnedBy(plan, owner) && ![plan.metadata.name, ""].includes(field(owner, "installPlanRef", "name")),
     );
   const findings: Finding[] = [];
   for (const [kind, judge] of Object.entries(JUDGES)) {

@@ -1,6 +1,7 @@
 import { shellWord, type Finding } from "../model/finding.js";
+import { isRunning } from "../workloads/jobs.js";
 import { excerpt, type Evidence } from "./evidence.js";
-import { isOfRelease, isRunning, readHookJobs } from "./read/jobs.js";
+import { isOfRelease, readHookJobs } from "./read/jobs.js";
 import { readReleases, readRevision, type HelmRelease } from "./read/releases.js";
 
 /** Helm's own default time-out. */

@@ -2,14 +2,14 @@ import { splitDocuments } from "../load/text.js";
 import type { Finding } from "../model/finding.js";
 import { splitApiVersion } from "../model/kube.js";
 import type { Evidence } from "./evidence.js";
-import { readReleases, readRevision } from "./read/releases.js";
+import { currentRevision, readReleases, readRevision } from "./read/releases.js";
 import { servedAt } from "./read/served.js";
 
 /** Helm looks up every kind of the deployed manifest before it upgrades, rolls back or uninstalls. */
 export async function releaseVersionUnserved(evidence: Evidence): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const { title, revisions } of await readReleases(evidence)) {
-    const revision = revisions.find(({ status }) => status === "deployed") ?? revisions[0];
+  for (const release of await readReleases(evidence)) {
+    const revision = currentRevision(release);
     if (revision.status === "uninstalled") continue;
     for (const { apiVersion, kind } of typesIn((await readRevision(evidence, revision)).manifest ?? "")) {
       const { group } = splitApiVersion(apiVersion);
@@ -18,7 +18,7 @@ export async function releaseVersionUnserved(evidence: Evidence): Promise<Findin
       findings.push({
         code: "release-version-unserved",
         severity: "error",
-        object: title,
+        object: release.title,
         message:
           `revision ${revision.number} names ${kind} ${apiVersion}, which is not served` +
           `${served.length > 0 ? ` (${served.join(", ")} is)` : ""}, so Helm can't upgrade or uninstall it`,

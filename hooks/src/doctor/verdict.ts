@@ -12,15 +12,20 @@ export function verdict(findings: readonly Finding[]): string {
   const [errors, warnings] = [of("error"), of("warning")];
   const also = warnings.length > 0 ? `, and ${counted(warnings.length, "warning")}` : "";
   const isWell = warnings.every(({ code }) => LATENT.includes(code));
-  const found = errors.length > 0 ? counted(errors.length, "problem") : isWell ? "no problem" : "no error";
+  const none = isWell ? "no problem" : "no error";
+  const found = errors.length > 0 ? counted(errors.length, "problem") : none;
   const isPartial = findings.some(({ code }) => code === "check-skipped");
   return `Found ${found}${also}${isPartial ? ", in what could be checked" : ""}.`;
 }
 
-export function lookedAt({ seen }: Examination, { namespace, release }: Scope): string {
+export function lookedAt({ seen }: Examination, scope: Scope): string {
   const what = [...seen].map(([kind, count]) => counted(count, kind)).join(", ") || "nothing";
-  const where = release ? `release ${namespace}/${release}` : namespace ? `namespace ${namespace}` : "all namespaces";
-  return `Looked at ${where}: ${what}.`;
+  return `Looked at ${describeScope(scope)}: ${what}.`;
+}
+
+function describeScope({ namespace, release }: Scope): string {
+  if (release) return `release ${namespace}/${release}`;
+  return namespace ? `namespace ${namespace}` : "all namespaces";
 }
 
 /** A misspelt name must not pass for a healthy install. */

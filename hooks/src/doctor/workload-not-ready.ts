@@ -1,27 +1,30 @@
 import { counted, type Finding } from "../model/finding.js";
-import { describePod, isReady, type Pod } from "../workloads/gpu-nodes.js";
+import { isOfHook, isRunning } from "../workloads/jobs.js";
+import { byCreation, trueCondition } from "../workloads/objects.js";
 import { troubleOf, type Trouble } from "../workloads/pod-trouble.js";
+import { describePod, isReady } from "../workloads/pods.js";
+import type { Pod } from "../workloads/types.js";
 import { excerpt, type Evidence } from "./evidence.js";
 import { isInScope, readControllers, type Controller } from "./read/controllers.js";
-import { holding, isHook, isRunning } from "./read/jobs.js";
+import { readWarnings } from "./read/events.js";
 import { readAllWorkloads, readWorkloads } from "./read/pods.js";
-import { readPodEvidence, readWarnings } from "./read/trouble.js";
+import { readPodEvidence } from "./read/trouble.js";
 
 /** Whatever is short of ready pods gets a finding, whether or not its cause can be found. */
 export async function workloadNotReady(evidence: Evidence): Promise<Finding[]> {
   const [all, controllers] = [await readAllWorkloads(evidence), await readControllers(evidence)];
-  const podsOf = new Map(all.map(({ title, pods }) => [title, pods]));
+  const podsByTitle = new Map(all.map(({ title, pods }) => [title, pods]));
   const findings: Finding[] = [];
   for (const [title, controller] of controllers) {
     if (!isInScope(evidence, controller)) continue;
     evidence.saw(controller.kind);
     const check = controller.kind === "Job" ? checkJob : checkController;
-    findings.push(...(await check(evidence, title, controller, podsOf.get(title) ?? [])));
+    findings.push(...(await check(evidence, title, controller, podsByTitle.get(title) ?? [])));
   }
   for (const { title, kind, pods } of await readWorkloads(evidence)) {
     evidence.saw("pod", pods.length);
     // The doctor's own pod is a bare one.
-    if (controllers.has(title) || kind === "Job" || pods.some(isHook)) continue;
+    if (controllers.has(title) || kind === "Job" || pods.some(isOfHook)) continue;
     const live = kind === "Pod" ? pods : pods.filter(isLive);
     const unready = live.filter((pod) => !isReady(pod));
     const state = kind === "Pod" ? "is not ready" : readyCount(live.length - unready.length, live.length);
@@ -37,7 +40,8 @@ async function checkController(evidence: Evidence, title: string, owner: Control
   const ready = status.readyReplicas ?? status.numberReady ?? 0;
   const unready = pods.filter((pod) => isLive(pod) && !isReady(pod));
   const stalled = status.conditions?.find(({ type, status }) => type === "Progressing" && status === "False");
-  const isShort = ready < wanted || Boolean(status.unavailableReplicas ?? holding(status.conditions, "ReplicaFailure"));
+  const isShort =
+    ready < wanted || Boolean(status.unavailableReplicas ?? trueCondition(status.conditions, "ReplicaFailure"));
   if (!isShort && !stalled && unready.length === 0) return [];
 
   const lacksPods = pods.filter(isLive).length < wanted;
@@ -58,8 +62,7 @@ async function checkController(evidence: Evidence, title: string, owner: Control
 /** A Job's pod is never expected to be ready: only to get going, and not to fail. */
 async function checkJob(evidence: Evidence, title: string, job: Controller, pods: Pod[]): Promise<Finding[]> {
   if (!isRunning(job) || job.spec.suspend) return [];
-  const created = ({ metadata }: Pod): string => metadata.creationTimestamp ?? "";
-  const newest = pods.toSorted((a, b) => created(a).localeCompare(created(b))).at(-1);
+  const newest = pods.toSorted(byCreation).at(-1);
   if (newest && isReady(newest)) return [];
   const refusal = await refusalOf(evidence, job, !job.status?.active);
   const trouble = refusal ?? (newest && (await worstTrouble(evidence, [newest])));
@@ -72,7 +75,7 @@ async function refusalOf(
   { kind, metadata, status }: Controller,
   lacksPods: boolean,
 ): Promise<Trouble | undefined> {
-  const condition = holding(status?.conditions, "ReplicaFailure");
+  const condition = trueCondition(status?.conditions, "ReplicaFailure");
   // The condition goes when the refusals end, and their events stay.
   if (!condition && !lacksPods) return undefined;
   const isOurs = (about: { kind?: string; name?: string; uid?: string }): boolean =>

@@ -2,6 +2,7 @@ import { looksLikeCrd } from "../load/crd.js";
 import { parseManifests } from "../load/manifest.js";
 import { isObject, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
+import { isOfHook } from "../workloads/jobs.js";
 
 /** One document of what Helm has rendered. */
 export interface Rendered {
@@ -61,7 +62,7 @@ export function hookedCrds(documents: readonly Rendered[]): string[] {
   return documents
     .filter((document) => isOfKind(document, "ConfigMap") && /^ +digest:/m.test(document.text))
     .flatMap(objectsIn)
-    .filter(({ metadata }) => metadata.labels?.["app.kubernetes.io/name"] === "crdlift")
+    .filter(isOfHook)
     .flatMap(({ data }) => (isObject(data) && typeof data.crds === "string" ? data.crds.split("\n") : []))
     .filter(Boolean);
 }

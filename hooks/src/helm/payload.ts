@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../model/json.js";
 import { valueAt } from "../model/path.js";
+import { isOfHook } from "../workloads/jobs.js";
 import { isOfKind, objectsIn, type Rendered } from "./manifest.js";
 
 /** For each crdlift hook that was rendered, the files that its Jobs would unpack, but for the code. */
@@ -10,7 +11,7 @@ export function payloadsIn(documents: readonly Rendered[]): Map<string, Buffer>[
       isOfKind(document, "ConfigMap", "Secret") && /^ {2}name: ".*-(?:files|resources)-\d+"$/m.test(document.text),
   );
   for (const object of holders.flatMap(objectsIn)) {
-    if (object.metadata.labels?.["app.kubernetes.io/name"] !== "crdlift") continue;
+    if (!isOfHook(object)) continue;
     const hook = object.metadata.name.replace(/-\w+-\d+$/, "");
     hooks.set(hook, new Map([...(hooks.get(hook) ?? []), ...piecesOf(object)]));
   }

@@ -1,5 +1,3 @@
-import type { Condition, Metadata } from "../model/kube.js";
-
 /** What the library chart tells a pod about itself, in CRDLIFT_JOB. */
 export interface HookJob {
   role: "pre" | "post" | "pre-rollback" | "post-rollback" | "uninstall" | "keep" | "doctor";
@@ -14,13 +12,4 @@ export interface HookJob {
   /** The ConfigMaps that hold the code. */
   code?: string[];
   allow?: string[];
-}
-
-export type Job = { metadata: Metadata; status?: { conditions?: Condition[] } };
-
-export const JOBS = { group: "batch", version: "v1", plural: "jobs" };
-
-export function outcomeOf({ status }: Job): string | undefined {
-  return status?.conditions?.find(({ type, status }) => status === "True" && ["Complete", "Failed"].includes(type))
-    ?.type;
 }

@@ -9,8 +9,9 @@ import { hasError, type Finding } from "../model/finding.js";
 import type { Report } from "../model/report.js";
 import type { Output } from "../report/render.js";
 import { renderFindings } from "../report/text.js";
+import { JOBS } from "../workloads/jobs.js";
 import { creatorOf, isInEvent, mayRun, remainingMs, type Evidence } from "./event.js";
-import { JOBS, type HookJob } from "./hook-job.js";
+import type { HookJob } from "./hook-job.js";
 import { aboutToBeDeleted, namesCrd, protect, unprotectedCrds } from "./leaving-crds.js";
 import { deleteEarlierJobs, waitForPre } from "./siblings.js";
 

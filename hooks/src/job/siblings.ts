@@ -3,7 +3,8 @@ import { ignoring } from "../cluster/errors.js";
 import { listAll } from "../cluster/list.js";
 import { pathOf } from "../cluster/paths.js";
 import type { Finding } from "../model/finding.js";
-import { JOBS, outcomeOf, type HookJob, type Job } from "./hook-job.js";
+import { hookSelector, JOBS, outcomeOf, type Job } from "../workloads/jobs.js";
+import type { HookJob } from "./hook-job.js";
 
 /** The same apply may create it a moment later. */
 const APPEAR_MS = 20_000;
@@ -15,7 +16,7 @@ export async function waitForPre(cluster: Cluster, { namespace, after }: HookJob
     const pre = await cluster.get<Job>(pathOf(JOBS, { namespace, name: after })).catch(ignoring(403));
     if (pre ? outcomeOf(pre) === "Complete" : Date.now() - start > APPEAR_MS) return [];
     if (pre && outcomeOf(pre) === "Failed") {
-      const remedy = `Read its log, fix the cause, and apply again after: kubectl delete job -n ${namespace} -l app.kubernetes.io/name=crdlift`;
+      const remedy = `Read its log, fix the cause, and apply again after: kubectl delete job -n ${namespace} -l ${hookSelector()}`;
       const message = "failed, so the post phase has not run";
       return [{ code: "hook-failed", severity: "error", object: `Job ${namespace}/${after}`, message, remedy }];
     }
@@ -26,9 +27,7 @@ export async function waitForPre(cluster: Cluster, { namespace, after }: HookJob
 
 /** Left in place, they would not run again when their manifests were applied again, as in a revert. */
 export async function deleteEarlierJobs(cluster: Cluster, { namespace, name, family }: HookJob): Promise<void> {
-  const jobs = await listAll<Job>(cluster, pathOf(JOBS, { namespace }), {
-    labelSelector: "app.kubernetes.io/name=crdlift",
-  });
+  const jobs = await listAll<Job>(cluster, pathOf(JOBS, { namespace }), { labelSelector: hookSelector() });
   const createdAt = (job?: Job): number => Date.parse(job?.metadata.creationTimestamp ?? "");
   const mine = createdAt(jobs.find(({ metadata }) => metadata.name === name));
   // This apply's post Job can't have ended before its pre Job.

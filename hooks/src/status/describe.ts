@@ -1,7 +1,7 @@
 import { pathOf, resourceOf } from "../cluster/paths.js";
 import { isEstablished } from "../doctor/read/crds.js";
 import { readableVersion, schemaOf, storageVersion, type Crd } from "../model/crd.js";
-import { isObject, type Json } from "../model/json.js";
+import type { Json } from "../model/json.js";
 import { parsePattern, type Pattern } from "../model/path.js";
 import { readRecord, type CrdRecord } from "../model/record.js";
 import { crdVersionOf } from "../model/version.js";
@@ -46,8 +46,8 @@ export function describe(live: Crd, wanted: Wanted | undefined): Described {
   };
   const searches: Described["searches"] = new Map();
   for (const field of kept.flatMap((entry) => ("field" in entry ? entry.field : []))) {
-    const pattern = patternOf(field);
-    if (pattern && version) searches.set(field, { pattern, fallback: nodeAt(schemaOf(version), pattern)?.default });
+    const pattern = parsePattern(field);
+    if (version) searches.set(field, { pattern, fallback: nodeAt(schemaOf(version), pattern)?.default });
   }
   const objectsPath = version && isEstablished(live) ? pathOf(resourceOf(spec, version.name)) : undefined;
   return { status, claims: ownersOf(metadata, record), objectsPath, searches };
@@ -62,29 +62,19 @@ function stateOf(live: Crd, record: CrdRecord | "unreadable" | undefined): State
   if (live.metadata.deletionTimestamp) return "terminating";
   if (!isEstablished(live)) return "not-established";
   if (record === undefined || record === "unreadable") return record ?? "unrecorded";
-  return ["final", "kept", "bridge"].includes(record.stage) ? record.stage : "unreadable";
+  return record.stage;
 }
 
 /** An older record says only that something is kept. The shipped copy then shows what. */
 function keptIn(live: Crd, record: CrdRecord | undefined, shipped: Crd | undefined): Kept[] {
-  const recorded: unknown = record?.kept;
-  if (Array.isArray(recorded) && recorded.length > 0) {
-    return recorded.filter(isObject).flatMap(({ field, version, for: users }): Kept[] => {
-      const names = Array.isArray(users) ? users.filter((user) => typeof user === "string") : [];
-      if (typeof field === "string") return [{ field, for: names }];
-      return typeof version === "string" ? [{ version, for: names }] : [];
+  if (record?.kept?.length) {
+    return record.kept.flatMap((entry): Kept[] => {
+      if ("field" in entry) return [{ field: entry.field, for: entry.for }];
+      // A later release may keep things of another kind.
+      return "version" in entry ? [{ version: entry.version, for: entry.for }] : [];
     });
   }
   if (record?.stage !== "kept" || !shipped) return [];
   const { versions, fields } = extrasOf(live.spec, shipped.spec);
   return [...versions.map((version) => ({ version, for: [] })), ...fields.map((field) => ({ field, for: [] }))];
-}
-
-/** Anyone who may edit a CRD may have edited its record. */
-function patternOf(field: string): Pattern | undefined {
-  try {
-    return parsePattern(field);
-  } catch {
-    return undefined;
-  }
 }

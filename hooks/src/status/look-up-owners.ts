@@ -1,10 +1,10 @@
 import { ignoring } from "../cluster/errors.js";
 import type { Evidence } from "../doctor/evidence.js";
-import type { HelmRelease } from "../doctor/read/releases.js";
-import { INSTANCE_LABEL } from "../model/deployer.js";
+import { currentRevision, type HelmRelease } from "../doctor/read/releases.js";
 import type { Metadata } from "../model/kube.js";
+import { hookSelector } from "../workloads/jobs.js";
 import type { Claim } from "./owners.js";
-import { currentRevision, installedReleases, mayHaveOtherStorage, storedChart } from "./stored-charts.js";
+import { installedReleases, mayHaveOtherStorage, storedChart } from "./stored-charts.js";
 import type { Owner } from "./types.js";
 
 type Contents = { metadata: Metadata; data?: { crds?: string } };
@@ -17,7 +17,8 @@ export async function lookUpOwners(evidence: Evidence, crd: string, claims: Clai
     if (tool === "Helm" && !release) owners.push(...(await helmShippers(evidence, crd)));
     else if (!release || (tool !== "Helm" && tool !== "crdlift")) owners.push(owner);
     else if (await isGone(evidence, owner, hasRevisions)) owners.push({ ...owner, former: "is no longer installed" });
-    else owners.push({ ...owner, ...(await (tool === "Helm" ? inManifest : inContents)(evidence, crd, owner)) });
+    else if (tool === "Helm") owners.push({ ...owner, ...(await inManifest(evidence, crd, owner)) });
+    else owners.push({ ...owner, ...(await inContents(evidence, crd, owner)) });
   }
   return owners;
 }
@@ -32,7 +33,7 @@ async function isGone(evidence: Evidence, { namespace, release }: Owner, hasRevi
 
 /** Each of a chart's hooks lists its CRDs in a ConfigMap. */
 async function inContents(evidence: Evidence, crd: string, { namespace, release }: Owner): Promise<Partial<Owner>> {
-  const labelSelector = `app.kubernetes.io/name=crdlift,${INSTANCE_LABEL}=${release}`;
+  const labelSelector = hookSelector(release);
   // Their names first: the hooks' code is in ConfigMaps of the same labels.
   const maps = await evidence
     .list("v1", "configmaps", { namespace, labelSelector, metadataOnly: true })
@@ -78,13 +79,13 @@ async function helmShippers(evidence: Evidence, crd: string): Promise<Owner[]> {
 }
 
 async function earlierShipper(evidence: Evidence, crd: string, release: HelmRelease): Promise<Owner[]> {
-  const now = await storedChart(evidence, currentRevision(release));
-  for (const revision of now
-    ? release.revisions.filter(({ number }) => number < currentRevision(release).number)
-    : []) {
+  const current = currentRevision(release);
+  const now = await storedChart(evidence, current);
+  if (!now) return [];
+  for (const revision of release.revisions.filter(({ number }) => number < current.number)) {
     const stored = await storedChart(evidence, revision);
     if (!stored?.names.has(crd)) continue;
-    const former = `had it until revision ${revision.number}${now?.hasSubcharts ? ", unless a subchart has it now" : ""}`;
+    const former = `had it until revision ${revision.number}${now.hasSubcharts ? ", unless a subchart has it now" : ""}`;
     return [{ ...ownerFor(release), chart: stored.chart, appVersion: stored.appVersion, former }];
   }
   return [];

@@ -2,9 +2,9 @@ import type { Cluster } from "../cluster/cluster.js";
 import { isApiError, UnreachableError } from "../cluster/errors.js";
 import { pages } from "../cluster/list.js";
 import { excerpt } from "../doctor/evidence.js";
-import { equal, isObject, type Json } from "../model/json.js";
+import { equal } from "../model/json.js";
 import { objectName } from "../model/kube.js";
-import { EACH, valueAt, type Pattern } from "../model/path.js";
+import { expand, valueAt } from "../model/path.js";
 import type { Described } from "./describe.js";
 import type { CrdStatus, Objects } from "./types.js";
 
@@ -43,7 +43,9 @@ async function usersOf(cluster: Cluster, path: string, searches: Described["sear
   if (searches.size === 0) return users;
   for await (const { items } of pages(cluster, path)) {
     for (const [field, { pattern, fallback }] of searches) {
-      const setting = items.filter((object) => valuesAt(object, pattern).some((value) => !equal(value, fallback)));
+      const setting = items.filter((object) =>
+        expand(object, pattern).some((at) => !equal(valueAt(object, at), fallback)),
+      );
       const { count = 0, names = [] } = users.get(field) ?? {};
       users.set(field, {
         count: count + setting.length,
@@ -52,13 +54,4 @@ async function usersOf(cluster: Cluster, path: string, searches: Described["sear
     }
   }
   return users;
-}
-
-/** In a path through a schema, `[*]` is also each value of a map. */
-function valuesAt(value: Json | undefined, [segment, ...rest]: Pattern): Json[] {
-  if (value === undefined) return [];
-  if (segment === undefined) return [value];
-  if (segment !== EACH) return valuesAt(valueAt(value, [segment]), rest);
-  const members = Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
-  return members.flatMap((member) => valuesAt(member, rest));
 }

@@ -1,4 +1,4 @@
-import { ARGO_TRACKING, HELM_NAME, HELM_NAMESPACE } from "../model/deployer.js";
+import { ARGO_TRACKING, FLUX_HELM_MANAGER, HELM_NAME, HELM_NAMESPACE } from "../model/deployer.js";
 import type { Metadata } from "../model/kube.js";
 import type { CrdRecord } from "../model/record.js";
 import type { Owner } from "./types.js";
@@ -21,7 +21,12 @@ export function ownersOf(metadata: Metadata, record: CrdRecord | undefined): Cla
   });
   const [release, namespace] = [annotations[HELM_NAME], annotations[HELM_NAMESPACE]];
   if (release && !claims.some((claim) => claim.release === release && claim.namespace === namespace)) {
-    claims.push({ tool: "Helm", namespace, release, hasRevisions: !isManagedBy(/^helm-controller$/) });
+    claims.push({
+      tool: "Helm",
+      namespace,
+      release,
+      hasRevisions: !managedFields.some(({ manager }) => manager === FLUX_HELM_MANAGER),
+    });
   }
   // A field manager stays after its tool has gone, so it counts only where nothing else names an owner.
   const isUnclaimed = claims.length === 0;

@@ -1,10 +1,10 @@
+import pMap from "p-map";
 import type { Cluster } from "../cluster/cluster.js";
 import { pages } from "../cluster/list.js";
 import { CRDS, pathOf } from "../cluster/paths.js";
 import { Evidence } from "../doctor/evidence.js";
 import type { Crd } from "../model/crd.js";
 import { describe, missing, type Described } from "./describe.js";
-import { gate } from "./gate.js";
 import { lookUpOwners } from "./look-up-owners.js";
 import { withObjects } from "./objects.js";
 import { ownerName } from "./owners.js";
@@ -28,10 +28,8 @@ export async function readCluster(cluster: Cluster, question: Question, signal: 
   const statuses = all.map(({ status }) => status);
   for (const status of statuses) status.unshipped = unshippedBecause(status, question);
 
-  const inTurn = gate(COUNTS_AT_ONCE);
-  const count = (described: Described): Promise<CrdStatus> =>
-    inTurn(() => (signal.aborted ? Promise.reject(signal.reason as Error) : withObjects(cluster, described)));
-  const present = await Promise.all(all.filter(({ status }) => isAskedAbout(status, question)).map(count));
+  const asked = all.filter(({ status }) => isAskedAbout(status, question));
+  const present = await pMap(asked, (crd) => withObjects(cluster, crd), { concurrency: COUNTS_AT_ONCE, signal });
   const absent = [...(question.wanted?.crds.keys() ?? [])].filter((name) => !statuses.some((one) => one.name === name));
   return [...present, ...absent.map(missing)].sort((a, b) => a.name.localeCompare(b.name));
 }
@@ -42,7 +40,7 @@ function isSelected({ namespace, release }: Owner, selection: Selection): boolea
 
 function isAskedAbout({ name, owners, unshipped }: CrdStatus, { wanted, ...selection }: Question): boolean {
   const isNarrowed = (selection.release ?? selection.namespace) !== undefined;
-  if (wanted?.crds.has(name) || (unshipped && wanted && isKin(name, [...wanted.crds.keys()]))) return true;
+  if (wanted?.crds.has(name) || (unshipped && wanted && isRelated(name, [...wanted.crds.keys()]))) return true;
   return isNarrowed ? owners.some((owner) => isSelected(owner, selection)) : !wanted;
 }
 
@@ -57,13 +55,13 @@ function unshippedBecause({ name, owners }: CrdStatus, question: Question): stri
     return `--crds does not have it, and only ${release} owns it`;
   }
   const isNameless = living.every((owner) => owner.release === undefined && owner.tool !== "Argo CD");
-  return isNameless && isKin(name, [...wanted.crds.keys()])
+  return isNameless && isRelated(name, [...wanted.crds.keys()])
     ? "--crds does not have it, and no release is known to"
     : undefined;
 }
 
 /** Of the same group, or of one that was renamed, as traefik.containo.us was to traefik.io. */
-function isKin(name: string, shipped: string[]): boolean {
+function isRelated(name: string, shipped: string[]): boolean {
   const groupOf = (crd: string): string => crd.slice(crd.indexOf("."));
   const stemOf = (crd: string): string => crd.split(".", 2).join(".");
   return shipped.some((other) => groupOf(other) === groupOf(name) || stemOf(other) === stemOf(name));

@@ -15,19 +15,19 @@ export interface Limits {
 }
 
 /** Waiting for a first answer takes little memory, so more clusters may do that than may be read. */
-const KNOCKS_PER_READER = 8;
+const PROBES_PER_READER = 8;
 const FIRST_ANSWER_MS = 20_000;
 
 /** Every cluster, in the order given. One that is dead never takes a reader's turn, and one that fails is one row. */
 export function readFleet(targets: Target[], question: Question, limits: Limits): Promise<ClusterStatus[]> {
-  const [toKnock, toRead] = [gate(limits.concurrency * KNOCKS_PER_READER), gate(limits.concurrency)];
+  const [toProbe, toRead] = [gate(limits.concurrency * PROBES_PER_READER), gate(limits.concurrency)];
   return Promise.all(
     targets.map(async (target): Promise<ClusterStatus> => {
       const { context } = target;
       const stop = new AbortController();
       try {
-        const cluster = await toKnock(() =>
-          within(Math.min(FIRST_ANSWER_MS, limits.timeoutMs), () => knock(target, stop.signal)),
+        const cluster = await toProbe(() =>
+          within(Math.min(FIRST_ANSWER_MS, limits.timeoutMs), () => probe(target, stop.signal)),
         );
         const crds = await toRead(() => within(limits.timeoutMs, () => readCluster(cluster, question, stop.signal)));
         return { context, crds };
@@ -41,7 +41,7 @@ export function readFleet(targets: Target[], question: Question, limits: Limits)
   );
 }
 
-async function knock(target: Target, signal: AbortSignal): Promise<Cluster> {
+async function probe(target: Target, signal: AbortSignal): Promise<Cluster> {
   const cluster = await target.connect(signal);
   await cluster.text({ path: pathOf(CRDS), query: { limit: 1 }, metadataOnly: "list" });
   // Its connection would hold memory while it waits for its turn.

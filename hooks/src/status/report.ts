@@ -60,7 +60,8 @@ function advise({ context, crds, error }: ClusterStatus, kubeconfig: string | un
 
 function outcomeOf(clusters: ClusterStatus[]): Status {
   const codes = clusters.flatMap(({ error }) => error?.code ?? []);
-  return codes.length === 0 ? "unchanged" : codes.every((code) => code === "forbidden") ? "refused" : "failed";
+  if (codes.length === 0) return "unchanged";
+  return codes.every((code) => code === "forbidden") ? "refused" : "failed";
 }
 
 function summarise(clusters: ClusterStatus[]): string {

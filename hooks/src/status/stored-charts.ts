@@ -26,10 +26,6 @@ export async function mayHaveOtherStorage(evidence: Evidence): Promise<boolean> 
   return (await evidence.list("v1", "configmaps", options).catch(ignoring(403)))?.length !== 0;
 }
 
-export function currentRevision({ revisions }: HelmRelease): Revision {
-  return revisions.find(({ status }) => status === "deployed") ?? revisions[0];
-}
-
 /** Undefined where it can't be read. */
 export function storedChart(evidence: Evidence, revision: Revision): Promise<StoredChart | undefined> {
   return evidence.once(revision, async () => {

@@ -1,20 +1,11 @@
 import { counted, shellWord, type Finding } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
-import {
-  describePod,
-  gpuLabelsOf,
-  hasGpu,
-  isGpuDaemonSet,
-  isReady,
-  nameSome,
-  nodeOf,
-  podsOf,
-  type DaemonSet,
-  type Node,
-  type NodeWorkloads,
-  type Pod,
-} from "./gpu-nodes.js";
+import { gpuLabelsOf, hasGpu, isGpuDaemonSet } from "./gpu-nodes.js";
+import { nameSome } from "./name-some.js";
 import { troubleOf, type PodEvidence } from "./pod-trouble.js";
+import { describePod, isReady, podsOf } from "./pods.js";
+import { nodeOf } from "./scheduling.js";
+import type { DaemonSet, Node, NodeWorkloads, Pod } from "./types.js";
 
 export interface DaemonSetEvidence extends NodeWorkloads {
   /** With the time, a pod that shows no error is still reported once it has been unready for too long. */

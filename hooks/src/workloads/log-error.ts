@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
+
 /** Stack frames, and a program's usage text. */
 const DETAIL = /^(\s+\S|goroutine \d|created by |Traceback |Usage|[\w./*()[\]-]+\(.*\)$)/;
 const ROUTINE =
@@ -15,15 +17,13 @@ const LONGEST = 300;
 
 /** What a log says went wrong. Its last line is often only clean-up, or the end of a stack trace. */
 export function errorIn(log: string | undefined): string | undefined {
-  // eslint-disable-next-line no-control-regex -- colours
-  const all = (log ?? "").replace(/\x1b\[[\d;]*m/g, "").split(/\r?\n/);
+  const all = stripVTControlCharacters(log ?? "").split(/\r?\n/);
   const said = all.map((line) => line.slice(0, 2_000)).filter((line) => line.trim());
   const lines = said.filter((line) => !DETAIL.test(line)).slice(-LAST_LINES);
   const errors = lines.flatMap((line, i) => (ERROR.test(line) && !ROUTINE.test(line) ? [i] : []));
   const fatal = lines.find((line) => FATAL.test(line));
-  if (fatal ?? errors.length === 0) {
-    return shortened(fatal ?? lines.findLast((line) => !CLEAN_UP.test(line)) ?? said.at(-1));
-  }
+  if (fatal !== undefined) return shortened(fatal);
+  if (errors.length === 0) return shortened(lines.findLast((line) => !CLEAN_UP.test(line)) ?? said.at(-1));
   const start = errors.findLastIndex((at, i) => at - (errors[i - 1] ?? -Infinity) > GAP_LINES);
   const failure = [...new Set(errors.slice(start).map((at) => shortened(lines[at])))];
   return (failure.length > 2 ? [failure[0], failure.at(-1)] : failure).join(" … ");

@@ -1,5 +1,6 @@
-import { containersOf, exitOf, specOf, type ContainerStatus, type Pod } from "./gpu-nodes.js";
 import { errorIn } from "./log-error.js";
+import { containersOf, exitOf, specOf } from "./pods.js";
+import type { ContainerStatus, Pod } from "./types.js";
 
 /** What is known of a pod besides its status. Each part makes the answer better, and none is needed. */
 export interface PodEvidence {
@@ -35,19 +36,31 @@ export function troubleOf(pod: Pod, evidence: PodEvidence = {}): Trouble {
   const unscheduled = conditions.find(({ type, status }) => type === "PodScheduled" && status === "False");
   if (unscheduled) return { text: quoted("the pod can't be scheduled", unscheduled.message) };
 
-  const since = conditions.find(({ type }) => type === "Ready")?.lastTransitionTime ?? pod.metadata.creationTimestamp;
-  const starting = !((evidence.now ?? NaN) - Date.parse(since ?? "") > PATIENCE_MS);
+  return unreadyTrouble(pod, container, evidence);
+}
+
+/** For a scheduled pod with no failed container: only its events, its log and its age can tell. */
+function unreadyTrouble(pod: Pod, container: ContainerStatus | undefined, evidence: PodEvidence): Trouble {
   // Once a container runs, scheduling, the sandbox and the mounts have all succeeded.
-  const runs = container?.state?.running !== undefined;
+  const running = container?.state?.running && container;
   const warnings = (evidence.warnings ?? []).filter(({ reason = "" }) =>
-    runs ? reason === "Unhealthy" : !HARMLESS.test(reason),
+    running ? reason === "Unhealthy" : !HARMLESS.test(reason),
   );
   const warning = warnings.find(({ reason }) => reason?.startsWith("Failed")) ?? warnings[0];
   if (warning && warning.reason !== "Unhealthy") return warningTrouble(pod, warning);
-  const isInit = container && pod.status?.initContainerStatuses?.includes(container);
-  const where = runs ? `, with ${isInit ? "the init container " : ""}${container.name} running` : "";
-  const details = [warning?.message, runs && errorIn(evidence.log)].filter(Boolean).join("; ");
-  return { text: quoted(`the pod has been unready since ${since}${where}`, details), starting };
+
+  const ready = pod.status?.conditions?.find(({ type }) => type === "Ready");
+  const since = ready?.lastTransitionTime ?? pod.metadata.creationTimestamp;
+  const kind = running && pod.status?.initContainerStatuses?.includes(running) ? "the init container " : "";
+  const where = running ? `, with ${kind}${running.name} running` : "";
+  const details = [warning?.message, running && errorIn(evidence.log)].filter(Boolean).join("; ");
+  const text = quoted(`the pod has been unready since ${since}${where}`, details);
+  return { text, starting: !isOverdue(since, evidence.now) };
+}
+
+/** False where either time is not known. */
+export function isOverdue(since: string | undefined, now: number | undefined): boolean {
+  return now !== undefined && now - Date.parse(since ?? "") > PATIENCE_MS;
 }
 
 /** The one that has failed, else the first that the pod is waiting for. */
@@ -72,7 +85,7 @@ function containerTrouble(pod: Pod, container: ContainerStatus, evidence: PodEvi
   const isRemade = waiting ? !refusal : exitOf(container)?.reason === "Unknown" && !running;
   const sandbox = evidence.warnings?.find(({ reason }) => reason === "FailedCreatePodSandBox");
   if (isRemade && sandbox) return warningTrouble(pod, sandbox);
-  const hasRecovered = (evidence.now ?? NaN) - Date.parse(running?.startedAt ?? "") > PATIENCE_MS;
+  const hasRecovered = isOverdue(running?.startedAt, evidence.now);
   return exitOf(container) && !hasRecovered ? exitTrouble(pod, container, evidence) : undefined;
 }
 

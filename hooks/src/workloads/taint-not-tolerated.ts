@@ -1,18 +1,10 @@
 import { counted, type Finding } from "../model/finding.js";
 import { objectName } from "../model/kube.js";
-import {
-  hasGpu,
-  isGpuDaemonSet,
-  isReady,
-  nameSome,
-  nodeOf,
-  podsOf,
-  selects,
-  type DaemonSet,
-  type NodeWorkloads,
-  type Taint,
-  type Toleration,
-} from "./gpu-nodes.js";
+import { hasGpu, isGpuDaemonSet } from "./gpu-nodes.js";
+import { nameSome } from "./name-some.js";
+import { isReady, podsOf } from "./pods.js";
+import { nodeOf, selects } from "./scheduling.js";
+import type { DaemonSet, NodeWorkloads, Taint, Toleration } from "./types.js";
 
 /** These come and go with a node's life, and tolerating them is no cure. */
 const PASSING = /^(node\.(cloudprovider\.)?kubernetes\.io\/|karpenter\.sh\/|ToBeDeletedByClusterAutoscaler$)/;

@@ -311,6 +311,16 @@ describe("each broken state is found, and its healthy twin is not", () => {
     expect(await findings("conversion-webhook-down", "convert")).toEqual([]);
   });
 
+  test.concurrent("a dead conversion webhook hides no object of a CRD with one version", async () => {
+    const clientConfig = { service: { namespace: "unconverted", name: "webhook" } };
+    const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
+    await put(lab, "unconverted", openCrd("Widget", "unconverted.example.com", ["v1"], { conversion }));
+    const status = { conditions: [{ type: "Degraded", status: "True" }] };
+    const widget = { apiVersion: "unconverted.example.com/v1", kind: "Widget", metadata: { name: "a" }, status };
+    await put(lab, "unconverted", widget);
+    expect(await findings("condition-failed", "unconverted")).toMatchObject([{ object: "unconverted/a" }]);
+  });
+
   test.concurrent("hook-failed", async () => {
     const labels = { "app.kubernetes.io/name": "crdlift", "app.kubernetes.io/instance": "hooked" };
     await lab.failImage({ image: "hook:1", message: "Refused.\n2 objects would be invalid" });
@@ -376,12 +386,12 @@ test("--release looks only at the CRDs that the release owns", async () => {
   expect(await crds()).toEqual([]);
 });
 
-test("a check that lacks a right says so, and the others go on", async () => {
+test("a check that lacks a permission says so, and the others go on", async () => {
   await lab.kubectl(["create", "role", "pods", "-n", "pull", "--verb=list", "--resource=pods"]);
   await lab.kubectl(["create", "rolebinding", "pods", "-n", "pull", "--role=pods", "--serviceaccount=pull:viewer"]);
   const { code, stdout } = await doctor(["--namespace=pull"], await lab.kubeconfigFor("pull", "viewer"));
   expect(code).toBe(1);
   expect(stdout).toContain("the registry has no such tag");
-  expect(stdout).toContain("no right to list customresourcedefinitions, so not checked: crd-terminating");
-  expect(stdout).toContain("no right to list secrets, so not checked: release-pending");
+  expect(stdout).toContain("no permission to list customresourcedefinitions, so not checked: crd-terminating");
+  expect(stdout).toContain("no permission to list secrets, so not checked: release-pending");
 });

@@ -43,19 +43,14 @@ export class NodeFiles {
 
   /** The paths that match, sorted. Only `*` is special. */
   glob(pattern: string): string[] {
-    return posix
-      .resolve("/", pattern)
-      .split("/")
-      .reduce(
-        (folders, part) =>
-          folders.flatMap((folder) =>
-            (part.includes("*") ? this.names(folder).filter((name) => matches(part, name)) : [part]).map((name) =>
-              posix.join(folder, name),
-            ),
-          ),
-        ["/"],
-      )
-      .filter((path) => this.exists(path));
+    let paths = ["/"];
+    for (const part of posix.resolve("/", pattern).split("/")) {
+      paths = paths.flatMap((folder) => {
+        const names = part.includes("*") ? this.names(folder).filter((name) => matches(part, name)) : [part];
+        return names.map((name) => posix.join(folder, name));
+      });
+    }
+    return paths.filter((path) => this.exists(path));
   }
 
   /** Major and minor, by dpkg's records. RPM's are a database that this can't read. */

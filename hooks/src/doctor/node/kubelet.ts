@@ -51,17 +51,19 @@ export function readKubelet(files: NodeFiles): Kubelet | undefined {
     gates.findLast((entry) => entry.startsWith(`${GATE}=`))?.endsWith("=true") ??
     configured("featureGates", GATE)?.text;
   const [, minor] = files.packageVersion("kubelet") ?? [];
+  const isGateOnByDefault = minor === undefined ? undefined : minor >= 31;
   return {
     driver: driver ?? "cgroupfs",
     source: driver && set ? set.file : "its default",
     endpoint: typeof endpoint?.text === "string" ? endpoint.text : defaultEndpoint(minor),
-    asksRuntime: typeof gate === "boolean" ? gate : minor === undefined ? undefined : minor >= 31,
+    asksRuntime: typeof gate === "boolean" ? gate : isGateOnByDefault,
   };
 }
 
 /** dockershim, the default until then, was removed in 1.24. */
 function defaultEndpoint(minor: number | undefined): string {
-  return minor === undefined ? "" : minor < 24 ? "docker" : "containerd";
+  if (minor === undefined) return "";
+  return minor < 24 ? "docker" : "containerd";
 }
 
 function configFiles(files: NodeFiles, service: Service): string[] {

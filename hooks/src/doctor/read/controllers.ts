@@ -26,7 +26,7 @@ export const readControllers = shared(async (evidence): Promise<Map<string, Cont
   for (const [kind, apiVersion] of Object.entries(KINDS)) {
     const plural = `${kind.toLowerCase()}s`;
     const items = await evidence.list<Controller>(apiVersion, plural).catch(ignoring(403));
-    if (!items) evidence.gaps.add(`no right to list ${plural}, so one that lacks pods would be missed`);
+    if (!items) evidence.gaps.add(`no permission to list ${plural}, so one that lacks pods would be missed`);
     for (const item of items ?? []) controllers.set(`${kind} ${objectName(item)}`, { ...item, kind });
   }
   return controllers;

@@ -4,6 +4,7 @@ import { readableVersion, type Crd } from "../../model/crd.js";
 import { HELM_NAME, HELM_NAMESPACE } from "../../model/deployer.js";
 import type { KubeObject, Metadata } from "../../model/kube.js";
 import { usableRecord } from "../../model/record.js";
+import { trueCondition } from "../../workloads/objects.js";
 import { shared, type Evidence, type Scope } from "../evidence.js";
 
 const MOST_OBJECTS = 10_000;
@@ -12,7 +13,7 @@ const MOST_OBJECTS = 10_000;
 export const readCrds = shared(async (evidence): Promise<Crd[]> => {
   const { cluster, scope } = evidence;
   const named = scope.release ? await listAll(cluster, pathOf(CRDS), { metadataOnly: true }) : [];
-  // By a list, which is the one right that every caller has.
+  // By a list, which is the one permission that every caller has.
   const owned = named
     .filter(({ metadata }) => isOwned(metadata, scope))
     .map(({ metadata }) => `metadata.name=${metadata.name}`);
@@ -46,11 +47,12 @@ export async function* objectsOf(
     yield* page.items;
     seen += page.items.length;
     if (seen >= MOST_OBJECTS && page.remaining !== 0) {
-      return void evidence.gaps.add(`only the first ${seen} objects of ${metadata.name} were read`);
+      evidence.gaps.add(`only the first ${seen} objects of ${metadata.name} were read`);
+      return;
     }
   }
 }
 
 export function isEstablished({ status }: Crd): boolean {
-  return status?.conditions?.some(({ type, status }) => type === "Established" && status === "True") ?? false;
+  return trueCondition(status?.conditions, "Established") !== undefined;
 }

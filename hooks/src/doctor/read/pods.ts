@@ -1,29 +1,10 @@
 import { isApiError, messageOf, UnreachableError } from "../../cluster/errors.js";
 import { pathOf, resourceAt } from "../../cluster/paths.js";
 import { INSTANCE_LABEL } from "../../model/deployer.js";
-import { objectName, type Metadata } from "../../model/kube.js";
+import { objectName } from "../../model/kube.js";
+import { containersOf, exitOf, isReady, specOf } from "../../workloads/pods.js";
+import type { ContainerStatus, Node, Pod } from "../../workloads/types.js";
 import { shared, type Evidence } from "../evidence.js";
-import {
-  containersOf,
-  exitOf,
-  isReady,
-  specOf,
-  type ContainerStatus,
-  type Node,
-  type Pod,
-} from "../../workloads/gpu-nodes.js";
-
-export type Event = {
-  metadata: Metadata;
-  involvedObject: { kind?: string; namespace?: string; name?: string; uid?: string };
-  reason?: string;
-  message?: string;
-  count?: number;
-  lastTimestamp?: string;
-  eventTime?: string;
-  source?: { host?: string };
-  reportingInstance?: string;
-};
 
 /** The pods of one controller, or one bare pod. */
 export interface Workload {
@@ -72,20 +53,6 @@ export function readNodes(evidence: Evidence): Promise<Node[]> {
   return evidence.list<Node>("v1", "nodes", { namespace: "" });
 }
 
-/** Newest first. */
-export async function readEvents(evidence: Evidence, reason: string): Promise<Event[]> {
-  const events = await evidence.list<Event>("v1", "events", { fieldSelector: `reason=${reason}` });
-  return events.toSorted((a, b) => timeOf(b).localeCompare(timeOf(a)));
-}
-
-export function timeOf({ lastTimestamp, eventTime, metadata }: Event): string {
-  return lastTimestamp ?? eventTime ?? metadata.creationTimestamp ?? "";
-}
-
-export function isAbout({ involvedObject: { namespace, name, uid } }: Event, { metadata }: Pod): boolean {
-  return uid ? uid === metadata.uid : namespace === metadata.namespace && name === metadata.name;
-}
-
 function ownerOf({ metadata }: Pod): { kind: string; name: string } {
   const owner = metadata.ownerReferences?.find(({ controller }) => controller);
   const suffix = `-${metadata.labels?.["pod-template-hash"]}`;
@@ -126,7 +93,7 @@ export function readLog(evidence: Evidence, pod: Pod, { name }: ContainerStatus,
       return log.startsWith("unable to retrieve container logs") ? "" : log;
     } catch (error) {
       if (!isApiError(error) && !(error instanceof UnreachableError)) throw error;
-      if (isApiError(error, 403)) evidence.gaps.add("no right to get pods/log, so logs were not read");
+      if (isApiError(error, 403)) evidence.gaps.add("no permission to get pods/log, so logs were not read");
       else if (!isApiError(error, 400, 404)) evidence.gaps.add(`a log could not be read: ${messageOf(error)}`);
       return "";
     }

@@ -43,3 +43,8 @@ export async function readRevision(evidence: Evidence, { secret }: Revision): Pr
   evidence.gaps.add(`the Secret ${secret.namespace}/${secret.name} is not a Helm release that can be opened`);
   return {};
 }
+
+/** The one that Helm upgrades from. */
+export function currentRevision({ revisions }: HelmRelease): Revision {
+  return revisions.find(({ status }) => status === "deployed") ?? revisions[0];
+}

@@ -1,5 +1,5 @@
-import { groupPath } from "../../cluster/paths.js";
 import { ignoring } from "../../cluster/errors.js";
+import { groupPath } from "../../cluster/paths.js";
 import { splitApiVersion } from "../../model/kube.js";
 import { shared, type Evidence } from "../evidence.js";
 
@@ -31,7 +31,8 @@ export async function servedAt(evidence: Evidence, { group, version, kind, plura
     const matches = discovered?.resources?.some(
       (resource) => resource.kind === (kind ?? resource.kind) && resource.name === (plural ?? resource.name),
     );
-    if (matches ?? group !== undefined) found.push(apiVersion);
+    const mayServe = matches === undefined && group !== undefined;
+    if (matches || mayServe) found.push(apiVersion);
   }
   return found;
 }
