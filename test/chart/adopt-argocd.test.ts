@@ -1,9 +1,8 @@
-import { join } from "node:path";
 import { expect } from "@jest/globals";
 import { Application, useArgoCd } from "../support/argocd.js";
 import { slowTest } from "../support/full.js";
-import { scratchFolder } from "../support/helm-charts.js";
-import { repositoryRoot, run, useLab } from "../support/lab.js";
+import { adoptedChart } from "../support/helm.js";
+import { useLab } from "../support/lab.js";
 import { Upstream } from "./upstream-chart.js";
 
 const lab = useLab();
@@ -12,7 +11,7 @@ useArgoCd(lab);
 slowTest(
   "a running Application switches to the adopted chart in place, with server-side apply and pruning",
   async () => {
-    const [upstream, adopted] = [new Upstream("argo"), scratchFolder()];
+    const upstream = new Upstream("argo");
     const helm = { parameters: [{ name: "driver.enabled", value: "true" }] };
     const application = new Application(lab, "upstream", { syncOptions: ["ServerSideApply=true"], helm });
     const setup = () => lab.get(upstream.policies.name, "default", "-n", "upstream");
@@ -21,14 +20,7 @@ slowTest(
     expect((await application.finished()).operationState.phase).toBe("Succeeded");
     const before = await setup();
 
-    await run(process.execPath, [
-      join(repositoryRoot, "dist/crdlift.js"),
-      "adopt",
-      upstream.chart(2),
-      "--out",
-      adopted,
-    ]);
-    await application.deploy(adopted);
+    await application.deploy(await adoptedChart(upstream.chart(2)));
     expect(await setup()).toMatchObject({ metadata: { uid: before.metadata.uid }, spec: { psa: "enforced" } });
     expect((await lab.get(upstream.drivers.name, "default", "-n", "upstream")).spec).toEqual({ version: "535" });
   },

@@ -2,6 +2,7 @@ import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { parse, stringify } from "yaml";
+import { program } from "../support/cli.js";
 import { scratchFolder, Widgets } from "../support/helm-charts.js";
 import { repositoryRoot, run, toolPath, useLab } from "../support/lab.js";
 
@@ -14,7 +15,7 @@ test("the fleet example gives a line for each context, and writes nothing", asyn
   config.contexts.push({ name: "an expired one", context: { cluster: "lab", user: "expired" } });
   writeFileSync(join(cwd, "kubeconfig"), stringify(config));
   writeFileSync(join(cwd, "crd.yaml"), stringify(new Widgets("fleet").crd(["size"])));
-  symlinkSync(join(repositoryRoot, "dist/crdlift.js"), join(cwd, "crdlift"));
+  symlinkSync(program, join(cwd, "crdlift"));
   for (const tool of ["kubectl", "jq"] as const) symlinkSync(await toolPath(tool), join(cwd, tool));
 
   const env = { PATH: [cwd, process.env.PATH].join(delimiter), KUBECONFIG: join(cwd, "kubeconfig") };

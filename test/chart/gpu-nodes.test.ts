@@ -1,9 +1,9 @@
 import { describe, expect, test } from "@jest/globals";
-import { join } from "node:path";
+import { program } from "../support/cli.js";
 import { slowTest } from "../support/full.js";
 import { operatorChart, writeChart } from "../support/helm-charts.js";
 import { HelmRelease, someHelms } from "../support/helm.js";
-import { repositoryRoot, run, useLab, waitFor } from "../support/lab.js";
+import { run, useLab, waitFor } from "../support/lab.js";
 
 const lab = useLab();
 const PLUGIN = "nvcr.io/nvidia/k8s-device-plugin:v0.17.4";
@@ -74,7 +74,7 @@ describe.each([
     const args = ["doctor", "--release=everywhere", `--namespace=${release.namespace}`, "--output=json"];
     const finding = await waitFor("every failing node to be named", async () => {
       const options = { env: { KUBECONFIG: lab.kubeconfig }, allowFailure: true };
-      const { stdout } = await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...args], options);
+      const { stdout } = await run(process.execPath, [program, ...args], options);
       return JSON.parse(stdout).findings.find(({ message }) => message.includes(`${cpus} of ${cpus + gpus.length}`));
     });
     expect(finding).toMatchObject({

@@ -4,12 +4,12 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { basename, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
-import { runHelm } from "../../scripts/src/lab/helm.js";
 import { sha256 } from "../../hooks/src/model/json.js";
+import { runHelm } from "../../scripts/src/lab/helm.js";
 import { slowTest } from "../support/full.js";
 import { scratchFolder } from "../support/helm-charts.js";
-import { HelmRelease, HELMS, type HelmVersion } from "../support/helm.js";
-import { repositoryRoot, run, useLab } from "../support/lab.js";
+import { adoptedChart, HelmRelease, HELMS, type HelmVersion } from "../support/helm.js";
+import { repositoryRoot, useLab } from "../support/lab.js";
 import { Upstream } from "./upstream-chart.js";
 
 const lab = useLab();
@@ -58,12 +58,6 @@ async function publish(helm: HelmVersion, id: string, chart: string): Promise<st
   await runHelm(helm, lab, ["package", chart, "--destination", join(served, id)]);
   await runHelm(helm, lab, ["repo", "index", join(served, id)]);
   return `127.0.0.1:${(server.address() as AddressInfo).port}/${id}`;
-}
-
-async function adopt(chart: string): Promise<string> {
-  const out = scratchFolder();
-  await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), "adopt", chart, "--out", out]);
-  return out;
 }
 
 function setUp(helm: HelmVersion, purpose: string) {
@@ -144,7 +138,7 @@ describe.each(HELMS)("%s", (helm) => {
     const { id, upstream, release, setup } = setUp(helm, "adopt");
     await release.install(upstream.chart(1));
     const before = await setup();
-    await release.upgrade(await adopt(upstream.chart(2)), DRIVER);
+    await release.upgrade(await adoptedChart(upstream.chart(2)), DRIVER);
     expect(await setup()).toMatchObject({ metadata: { uid: before.metadata.uid }, spec: { psa: "enforced" } });
     expect((await lab.get(upstream.drivers.name, "default", "-n", id)).spec).toEqual({ version: "535" });
   });
@@ -156,7 +150,7 @@ test("Helm 4 fails on a CRD that exists with another copy in crds/, and installs
     input: JSON.stringify(upstream.policies.crd(["runtime"])),
   });
   await expect(release.install(upstream.chart(2))).rejects.toThrow("conflict");
-  await release.install(await adopt(upstream.chart(2)));
+  await release.install(await adoptedChart(upstream.chart(2)));
   expect((await setup()).spec.psa).toBe("enforced");
 });
 

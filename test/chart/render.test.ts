@@ -301,6 +301,10 @@ test("a chart too large for Helm's Secret is refused, with its size and the way 
   await expect(render(chart)).rejects.toThrow(/would take about \d{4} KiB.*crdlift pack/);
 });
 
+test("the hook's code stays under 250 KiB, since every release Secret holds it", () => {
+  expect(readFileSync(join(libraryChart, "files/crdlift.js.br")).length).toBeLessThan(250 * 1024);
+});
+
 test("a library that was never built says what to run", async () => {
   const chart = writeChart({ files: plain });
   rmSync(join(chart, "charts/crdlift/files/crdlift.js.br"));

@@ -3,10 +3,9 @@ import { join } from "node:path";
 import { beforeAll, expect } from "@jest/globals";
 import { stringify } from "yaml";
 import { runHelm } from "../../scripts/src/lab/helm.js";
-import { program } from "../support/cli.js";
 import { slowTest } from "../support/full.js";
 import { hookTemplate, scratchFolder, Widgets, writeChart } from "../support/helm-charts.js";
-import { HelmRelease, outputOf, slowTestOnHelm, testOnHelm } from "../support/helm.js";
+import { adoptedChart, HelmRelease, outputOf, slowTestOnHelm, testOnHelm } from "../support/helm.js";
 import { repositoryRoot, run, toolPath, useLab, waitFor } from "../support/lab.js";
 import { Templated } from "./templated-chart.js";
 
@@ -53,12 +52,6 @@ async function succeeds(result: ReturnType<typeof plugin>): Promise<string> {
   const output = outputOf(await result);
   if ((await result).code !== 0) throw new Error(output);
   return output;
-}
-
-async function adopt(chart: string): Promise<string> {
-  const out = scratchFolder();
-  await run(process.execPath, [program, "adopt", chart, "--out", out], { env: { HELM_BIN: await toolPath("helm3") } });
-  return out;
 }
 
 /** Release 1 by plain Helm, with a user's object of each kind. */
@@ -200,7 +193,7 @@ testOnHelm(
   "a release switches to the adopted chart, which saves a dropped CRD, and rolls back",
   async (release) => {
     const { upstream, expectNothingLost, expectFirst } = await installPlain(release);
-    const adopted = await adopt(upstream.chart(2));
+    const adopted = await adoptedChart(upstream.chart(2));
     const refusal = await release.failedUpgrade(adopted, ON, "--set=own=true");
     expect(refusal).toContain(`kubectl annotate crd ${upstream.routes.name} helm.sh/resource-policy=keep`);
     await lab.kubectl(["annotate", "crd", upstream.routes.name, "helm.sh/resource-policy=keep"]);
@@ -218,7 +211,7 @@ slowTestOnHelm(
   "an adopted chart whose values turn every CRD off keeps Helm from deleting them",
   async (release) => {
     const { upstream, expectNothingLost } = await installPlain(release);
-    await release.upgrade(await adopt(upstream.chart(1)), "--set=own=true,pools.enabled=false");
+    await release.upgrade(await adoptedChart(upstream.chart(1)), "--set=own=true,pools.enabled=false");
     expect(await manifestOf(release)).not.toContain("CustomResourceDefinition");
     await expectNothingLost();
   },

@@ -37,7 +37,10 @@ function watchFromOutside(namespace: string) {
     }
     api.close();
   })();
-  return () => ((watching = false), done.then(() => seen));
+  return () => {
+    watching = false;
+    return done.then(() => seen);
+  };
 }
 
 beforeAll(() => lab.addNode("gpu", { labels: { "nvidia.com/gpu.present": "true", "nvidia.com/mig.capable": "true" } }));

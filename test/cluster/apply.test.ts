@@ -153,21 +153,8 @@ scenario("a user who may not write one CRD changes none", async (w) => {
       verbs: ["patch"],
     },
   ];
-  const rbac = "/apis/rbac.authorization.k8s.io/v1";
-  await w.api.request({
-    method: "POST",
-    path: `${rbac}/clusterroles`,
-    body: { metadata: { name: w.namespace }, rules },
-  });
-  await lab.kubectl([
-    "create",
-    "clusterrolebinding",
-    w.namespace,
-    `--clusterrole=${w.namespace}`,
-    `--serviceaccount=${w.namespace}:hook`,
-  ]);
   const spec = object({ size: integer, colour: text });
-  const kubeconfig = await lab.kubeconfigFor(w.namespace, "hook");
+  const kubeconfig = await lab.kubeconfigWith(w.namespace, "hook", rules);
   const outcome = await w.ship([w.crd({ spec }), w.crd({ spec, plural: "gadgets" })], { kubeconfig, exits: 1 });
   expect(outcome.findings).toMatchObject([
     { code: "forbidden", message: expect.stringContaining(`gadgets.${w.group}`) },

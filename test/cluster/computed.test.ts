@@ -146,21 +146,20 @@ scenario("a run that is cut at each write to an object in turn ends the same", a
   await w.ship(old);
   await w.put("a", OLD);
   let cuts = 0;
-  const leases = `/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`;
   for (const phase of ["pre", "post"]) {
     // Each run's first write to the object lands, and nothing after it.
     for (; cuts < 10; cuts++) {
       let isCut = false;
       const intercept = ({ isWrite, url }, child) => {
         if (isCut) return "drop";
-        if (isWrite && url.includes("/widgets/a") && (isCut = child.kill("SIGKILL"))) return "drop-answer";
+        if (!isWrite || !url.includes("/widgets/a")) return;
+        isCut = child.kill("SIGKILL");
+        return "drop-answer";
       };
       const { code } = await w.ship(next, { steps, phase, intercept, exits: null });
       expect(code).toBe(isCut ? null : 0);
       if (!isCut) break;
-      for (const { metadata } of (await w.api.request({ path: leases })).items) {
-        await w.api.mergePatch(`${leases}/${metadata.name}`, { spec: { renewTime: "2020-01-01T00:00:00.000000Z" } });
-      }
+      await w.expireLock();
     }
   }
   expect(cuts).toBeGreaterThanOrEqual(3);

@@ -6,7 +6,6 @@ import { integer, object, ownersOf, text, useWidgets, type Widgets } from "../su
 
 const { lab, fresh, scenario } = useWidgets(["--max-requests-inflight=40", "--max-mutating-requests-inflight=20"]);
 const isObjectWrite = (w: Widgets, { isWrite, url }) => isWrite && url.startsWith(`/apis/${w.group}`);
-const leases = (w: Widgets) => `/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`;
 let expected: unknown;
 
 beforeAll(async () => {
@@ -85,8 +84,8 @@ describe("side by side", () => {
     await w.ship(w.crd({ versions: ["v1beta1"] }));
     const intercept = async ({ isWrite, url }) => {
       if (!isWrite || !url.includes(w.name)) return;
-      const [{ metadata }] = (await w.api.request({ path: leases(w) })).items;
-      await w.api.mergePatch(`${leases(w)}/${metadata.name}`, { spec: { holderIdentity: "another" } });
+      const [{ metadata }] = await w.leases();
+      await w.api.mergePatch(`${w.leasesPath}/${metadata.name}`, { spec: { holderIdentity: "another" } });
     };
     const { findings } = await w.ship(w.crd(), { intercept, flags: ["--settle=60s"], exits: 3 });
     expect(findings.at(-1)).toMatchObject({ code: "stopped", message: "another run has taken the lock" });
@@ -102,7 +101,7 @@ describe("side by side", () => {
       return "drop" as const;
     };
     const stopped = await w.ship(w.crd(), { intercept, flags: ["--concurrency=1"], exits: 3 });
-    expect([stopped.findings.at(-1)?.code, (await w.api.request({ path: leases(w) })).items]).toEqual(["stopped", []]);
+    expect([stopped.findings.at(-1)?.code, await w.leases()]).toEqual(["stopped", []]);
     expect((await w.ship(w.crd())).writes.filter((request) => isObjectWrite(w, request))).toHaveLength(20);
   });
 

@@ -251,20 +251,8 @@ scenario("uninstall has a preview, with its evidence, and checks its permissions
   expect([preview.actions, preview.writes]).toEqual([["backup", "delete-resource", "record-resources", "prune"], []]);
   expect(preview.steps.at(-1)?.evidence).toEqual(["it has no other owner", "it has no objects"]);
 
-  const kubeconfig = await lab.kubeconfigFor(w.namespace, "careful");
   const rules = [{ apiGroups: ["*"], resources: ["*"], verbs: ["get", "list", "create", "update", "patch"] }];
-  await w.api.request({
-    method: "POST",
-    path: "/apis/rbac.authorization.k8s.io/v1/clusterroles",
-    body: { metadata: { name: w.namespace }, rules },
-  });
-  await lab.kubectl([
-    "create",
-    "clusterrolebinding",
-    w.namespace,
-    `--clusterrole=${w.namespace}`,
-    `--serviceaccount=${w.namespace}:careful`,
-  ]);
+  const kubeconfig = await lab.kubeconfigWith(w.namespace, "careful", rules);
   const refused = await w.run(["uninstall", `--kubeconfig=${kubeconfig}`], 1);
   expect([refused.findings.at(-1)?.message, await w.secrets()]).toEqual([
     expect.stringContaining(`delete ${w.name} a`),

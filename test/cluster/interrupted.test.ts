@@ -9,14 +9,6 @@ const SEED = 20260301;
 /** Renewals come by the clock, so they would make the count of writes vary. */
 const counts = ({ isWrite, method, url }) => isWrite && !(method === "PUT" && url.includes("/leases/"));
 
-/** A dead holder's Lease lapses in 15 s, which another test waits for. */
-async function expireLock(w: Widgets) {
-  const leases = `/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`;
-  for (const { metadata } of (await w.api.request({ path: leases })).items) {
-    await w.api.mergePatch(`${leases}/${metadata.name}`, { spec: { renewTime: "2020-01-01T00:00:00.000000Z" } });
-  }
-}
-
 /** Runs both phases, killing crdlift at its nth write and running that phase again. Returns how many writes it saw. */
 async function upgradeCutAt(w: Widgets, cut: number): Promise<number> {
   let seen = 0;
@@ -34,7 +26,7 @@ async function upgradeCutAt(w: Widgets, cut: number): Promise<number> {
     });
     expect(code).toBe(hasCut ? null : 0);
     if (!hasCut) continue;
-    await expireLock(w);
+    await w.expireLock();
     await fullUpgrade(w, { phase });
   }
   return seen;

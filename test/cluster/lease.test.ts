@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "@jest/globals";
-import { connect } from "../../hooks/src/cluster/connect.js";
+import { Cluster } from "../../hooks/src/cluster/cluster.js";
+import { fromKubeconfig } from "../../hooks/src/cluster/kubeconfig.js";
 import { LeaseClient } from "../../hooks/src/cluster/lease.js";
 import { Election } from "../../operator/src/election.js";
 import { operatorChart } from "../support/helm-charts.js";
@@ -37,7 +38,7 @@ scenario("with the chart's Role, the operator leads, and hands over when it resi
   const objects = await render(operatorChart, [`--namespace=${w.namespace}`], "helm3", "gpu");
   const items = objects.filter(({ kind, metadata }) => /^Role/.test(kind) && metadata.name === "gpu-operator");
   await lab.apply({ apiVersion: "v1", kind: "List", items }, w.namespace);
-  const cluster = await connect({ kubeconfig: await lab.kubeconfigFor(w.namespace, "gpu-operator") });
+  const cluster = new Cluster(fromKubeconfig([await lab.kubeconfigFor(w.namespace, "gpu-operator")], undefined));
   const [leader, standby] = [1, 2].map(() => new Election(cluster, { namespace: w.namespace, name: "gpu-operator" }));
   const holder = async () => (await lab.get("lease", "gpu-operator", "-n", w.namespace)).spec.holderIdentity;
   await leader.win();

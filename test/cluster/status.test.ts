@@ -46,20 +46,7 @@ const text = (args: string[], kubeconfig = fleet) =>
 /** It may list CRDs and Widgets, and do nothing else. */
 async function reader(lab: Lab) {
   const rules = [{ apiGroups: ["apiextensions.k8s.io", widgets.group], resources: ["*"], verbs: ["list"] }];
-  await lab.apply({
-    apiVersion: "rbac.authorization.k8s.io/v1",
-    kind: "ClusterRole",
-    metadata: { name: "reader" },
-    rules,
-  });
-  await lab.kubectl([
-    "create",
-    "clusterrolebinding",
-    "reader",
-    "--clusterrole=reader",
-    "--serviceaccount=default:reader",
-  ]);
-  const { clusters, users } = parse(readFileSync(await lab.kubeconfigFor("default", "reader"), "utf8"));
+  const { clusters, users } = parse(readFileSync(await lab.kubeconfigWith("default", "reader", rules), "utf8"));
   return { cluster: clusters[0].cluster, user: users[0].user };
 }
 

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { parseManifests } from "../../hooks/src/load/manifest.js";
 import { toMigration } from "../../hooks/src/load/migration.js";
 import { isObject, stringifyJson } from "../../hooks/src/model/json.js";
+import { crdWith } from "./crd.js";
 
 const read = (path: string): any[] => {
   const text = readFileSync(join(import.meta.dirname, path), "utf8");
@@ -28,19 +29,7 @@ export function schemaFor(values: any[]): any {
 }
 
 export function crdFor(values: any[], { group = "example.com", kind = "Widget", version = "v2" } = {}): any {
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: schemaFor(values) };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { plural, kind },
-      versions: [{ name: version, served: true, storage: true, schema }],
-    },
-  };
+  return crdWith(schemaFor(values), kind, group, [version]);
 }
 
 export function migrationFor(spec: object, crd = "widgets.example.com"): any {

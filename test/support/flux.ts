@@ -6,6 +6,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { proxyKubeconfig } from "../../scripts/src/lab/relay.js";
 import { scratchFolder } from "./helm-charts.js";
 import type { Lab } from "./lab.js";
 
@@ -28,12 +29,7 @@ export async function withFluxKubeconfig(lab: Lab, work: (kubeconfig: string) =>
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const kubeconfig = join(scratchFolder(), "kubeconfig");
-  const clusters = [{ name: "lab", cluster: { server: `http://127.0.0.1:${(server.address() as AddressInfo).port}` } }];
-  const contexts = [{ name: "lab", context: { cluster: "lab" } }];
-  writeFileSync(
-    kubeconfig,
-    JSON.stringify({ apiVersion: "v1", kind: "Config", clusters, contexts, "current-context": "lab" }),
-    { mode: 0o600 },
-  );
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  writeFileSync(kubeconfig, proxyKubeconfig(url), { mode: 0o600 });
   await work(kubeconfig).finally(() => server.close().closeAllConnections());
 }

@@ -1,4 +1,4 @@
-import { stringifyJson, parseJson } from "../../hooks/src/model/json.js";
+import { parseJson, stringifyJson } from "../../hooks/src/model/json.js";
 import type { Outcome } from "./cli.js";
 import { integer, object, text, type Shipment, type Widgets } from "./widgets.js";
 
@@ -42,9 +42,7 @@ export async function endState(w: Widgets): Promise<unknown> {
     }),
     carried: (await list(`/api/v1/namespaces/${w.namespace}/configmaps`)).map(({ data }) => data),
     // A run that dies just before it unlocks leaves a lapsed Lease, which the next run that writes takes over.
-    locks: (await list(`/apis/coordination.k8s.io/v1/namespaces/${w.namespace}/leases`)).filter(
-      ({ spec }) => Date.parse(spec.renewTime) > Date.now() - 3_600_000,
-    ),
+    locks: (await w.leases()).filter(({ spec }) => Date.parse(spec.renewTime) > Date.now() - 3_600_000),
     backups: (await w.secrets()).flatMap(({ data }) =>
       data["index.json"] ? [JSON.parse(atob(data["index.json"])).reason] : [],
     ),

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll } from "@jest/globals";
 import { stringify } from "yaml";
+import { crdWith } from "./crd.js";
 import { repositoryRoot } from "./lab.js";
 
 export const operatorChart = join(repositoryRoot, "chart");
@@ -72,22 +73,8 @@ export class Widgets {
   /** Every version has these string fields in its spec. The last version is the stored one. */
   crd(fields: string[], versions = ["v1"]) {
     const properties = Object.fromEntries(fields.map((field) => [field, { type: "string" }]));
-    return {
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      metadata: { name: this.name },
-      spec: {
-        group: this.group,
-        scope: "Namespaced",
-        names: { kind: this.kind, plural: `${this.kind.toLowerCase()}s` },
-        versions: versions.map((name) => ({
-          name,
-          served: true,
-          storage: name === versions.at(-1),
-          schema: { openAPIV3Schema: { type: "object", properties: { spec: { type: "object", properties } } } },
-        })),
-      },
-    };
+    const schema = { type: "object", properties: { spec: { type: "object", properties } } };
+    return crdWith(schema, this.kind, this.group, versions);
   }
 
   object(name: string, spec: object, version = "v1") {

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { program } from "./cli.js";
 import { corpusDir } from "./corpus.js";
 import { writeChart } from "./helm-charts.js";
-import { repositoryRoot, run } from "./lab.js";
+import { run } from "./lab.js";
 
 export const corpusCrds = (project: string, tag: string): string => join(corpusDir, project, tag, "crds");
 export const corpusObjects = (project: string, tag: string): string =>
@@ -17,6 +18,6 @@ export async function prometheusChart(tag: string, form: "packed" | "as text in 
   }
   const chart = writeChart({ version });
   const pack = ["pack", crds, "--out", join(chart, "crdlift/crds")];
-  await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...pack]);
+  await run(process.execPath, [program, ...pack]);
   return chart;
 }

@@ -5,8 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "@jest/globals";
 import { parseAllDocuments } from "yaml";
 import { runHelm, type HelmVersion } from "../../scripts/src/lab/helm.js";
+import { program } from "./cli.js";
 import { isFull } from "./full.js";
-import { Widgets } from "./helm-charts.js";
+import { scratchFolder, Widgets } from "./helm-charts.js";
 import { run, toolPath, type Lab, type RunResult } from "./lab.js";
 
 export type { HelmVersion };
@@ -104,4 +105,11 @@ export async function render(chart: string, flags: string[] = [], version: HelmV
   return parseAllDocuments(stdout, { version: "1.1" })
     .map((document) => document.toJS())
     .filter(Boolean);
+}
+
+/** The folder that the built command's `adopt` writes. */
+export async function adoptedChart(chart: string): Promise<string> {
+  const out = scratchFolder();
+  await run(process.execPath, [program, "adopt", chart, "--out", out], { env: { HELM_BIN: await toolPath("helm3") } });
+  return out;
 }

@@ -63,6 +63,15 @@ export class Lab {
     return path;
   }
 
+  /** The same, with these rules cluster-wide. */
+  async kubeconfigWith(namespace: string, serviceAccount: string, rules: object[]): Promise<string> {
+    const name = `${namespace}-${serviceAccount}`;
+    await this.apply({ apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", metadata: { name }, rules });
+    const subject = `--serviceaccount=${namespace}:${serviceAccount}`;
+    await this.kubectl(["create", "clusterrolebinding", name, `--clusterrole=${name}`, subject]);
+    return this.kubeconfigFor(namespace, serviceAccount);
+  }
+
   restartApiServer(): Promise<void> {
     return restartApiServer(this.dir);
   }

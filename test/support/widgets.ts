@@ -211,6 +211,21 @@ export class Widgets {
     return [...new Set((await this.stored()).map(({ apiVersion }) => apiVersion.split("/")[1]))].sort();
   }
 
+  get leasesPath(): string {
+    return `/apis/coordination.k8s.io/v1/namespaces/${this.namespace}/leases`;
+  }
+
+  async leases(): Promise<any[]> {
+    return (await this.api.request<any>({ path: this.leasesPath })).items;
+  }
+
+  /** Saves waiting the 15 s in which a dead holder's lock expires. */
+  async expireLock(): Promise<void> {
+    const spec = { renewTime: "2020-01-01T00:00:00.000000Z" };
+    for (const { metadata } of await this.leases())
+      await this.api.mergePatch(`${this.leasesPath}/${metadata.name}`, { spec });
+  }
+
   async secrets(): Promise<any[]> {
     return (await this.api.request<any>({ path: `/api/v1/namespaces/${this.namespace}/secrets` })).items;
   }

@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
 import { connect } from "../../../hooks/src/cluster/connect.js";
@@ -8,12 +7,13 @@ import { CHECKS, diagnose } from "../../../hooks/src/doctor/diagnose.js";
 import { Evidence } from "../../../hooks/src/doctor/evidence.js";
 import type { Finding } from "../../../hooks/src/model/finding.js";
 import { sha256 } from "../../../hooks/src/model/json.js";
+import { program } from "../../support/cli.js";
 import { operatorTemplate, writeChart } from "../../support/helm-charts.js";
 import { HelmRelease } from "../../support/helm.js";
-import { repositoryRoot, run, toolPath, useLab, waitFor } from "../../support/lab.js";
+import { run, toolPath, useLab, waitFor } from "../../support/lab.js";
 import { folderOf } from "../../unit/folder.js";
 import { followRemedy } from "./remedy.js";
-import { job, openCrd, podEvent, put, workload } from "./states.js";
+import { ago, job, openCrd, podEvent, put, workload } from "./states.js";
 
 const lab = useLab();
 let cluster: Cluster;
@@ -21,10 +21,9 @@ beforeAll(async () => void (cluster = await connect({ kubeconfig: lab.kubeconfig
 afterAll(() => cluster.close());
 
 const GPU = { "nvidia.com/gpu.present": "true" };
-const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
 
 function doctor(args: string[], kubeconfig = lab.kubeconfig) {
-  const command = [join(repositoryRoot, "dist/crdlift.js"), "doctor", ...args];
+  const command = [program, "doctor", ...args];
   return run(process.execPath, command, { env: { KUBECONFIG: kubeconfig }, allowFailure: true });
 }
 
@@ -380,7 +379,7 @@ test("--release looks only at the CRDs that the release owns", async () => {
     (await diagnose(cluster, { namespace: "well", release: "well" })).flatMap(({ crd }) => crd ?? []);
   expect(await crds()).toContain("widgets.stuck.example.com");
   const args = ["upgrade", "--crds=-", "--release=well", "--namespace=well", `--kubeconfig=${lab.kubeconfig}`];
-  await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...args], {
+  await run(process.execPath, [program, ...args], {
     input: JSON.stringify(openCrd("Widget", "well.example.com")),
   });
   expect(await crds()).toEqual([]);

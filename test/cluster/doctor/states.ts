@@ -1,6 +1,9 @@
+import { crdWith } from "../../support/crd.js";
 import type { Lab } from "../../support/lab.js";
 
 const podSpec = (image: string, more: object = {}) => ({ containers: [{ name: "main", image, ...more }] });
+
+export const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
 
 export function workload(kind: string, name: string, image: string, { labels = {}, container = {}, pod = {} } = {}) {
   const template = { metadata: { labels: { app: name } }, spec: { ...podSpec(image, container), ...pod } };
@@ -15,20 +18,7 @@ export function job(name: string, image: string, labels: object = {}) {
 
 /** A CRD that keeps any field. The last version is the stored one. */
 export function openCrd(kind: string, group: string, versions = ["v1"], more: object = {}) {
-  const plural = `${kind.toLowerCase()}s`;
-  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  return {
-    apiVersion: "apiextensions.k8s.io/v1",
-    kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${group}` },
-    spec: {
-      group,
-      scope: "Namespaced",
-      names: { kind, plural },
-      versions: versions.map((name) => ({ name, served: true, storage: name === versions.at(-1), schema })),
-      ...more,
-    },
-  };
+  return crdWith({ type: "object", "x-kubernetes-preserve-unknown-fields": true }, kind, group, versions, more);
 }
 
 export function podEvent(namespace: string, pod: string, reason: string, message: string, more: object = {}) {

@@ -8,14 +8,12 @@ import { hookTemplate, writeChart } from "../../support/helm-charts.js";
 import { HelmRelease } from "../../support/helm.js";
 import { useLab, waitFor } from "../../support/lab.js";
 import { followRemedy } from "./remedy.js";
-import { openCrd, podEvent, put, workload } from "./states.js";
+import { ago, openCrd, podEvent, put, workload } from "./states.js";
 
 const lab = useLab();
 let cluster: Cluster;
 beforeAll(async () => void (cluster = await connect({ kubeconfig: lab.kubeconfig })));
 afterAll(() => cluster.close());
-
-const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
 
 /** Waits until all that the doctor says of a namespace is this. With nothing, until it is healthy. */
 async function says(namespace: string, ...expected: object[]): Promise<Finding[]> {

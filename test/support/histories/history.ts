@@ -201,8 +201,7 @@ class Player {
   }
 
   private async edit({ do: action, client, how, pick }: Extract<Event, { how: string }>): Promise<void> {
-    const index =
-      client === "other" ? (this.other ?? this.at) : client === "new" ? (this.pending?.to ?? this.at) : this.at;
+    const index = { other: this.other, new: this.pending?.to, old: this.at }[client] ?? this.at;
     const shape = this.releases[index];
     const version = shape.versions.at(-1)!;
     const stored = await this.world.read(version);

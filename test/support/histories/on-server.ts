@@ -50,19 +50,14 @@ export function onServer(w: Widgets): World {
       const path = w.path("w", version);
       const query = { fieldManager: how, fieldValidation: "Strict" };
       const { apiVersion, kind, spec } = object;
-      const sent =
-        how === "apply"
-          ? api.apply(path, { apiVersion, kind, metadata: { name: "w" }, spec }, query)
-          : how === "patch"
-            ? api.request({
-                method: "PATCH",
-                patch: "json",
-                path,
-                query,
-                body: [{ op: "add", path: "/spec", value: spec }],
-              })
-            : api.request({ method: "PUT", path: how === "status" ? `${path}/status` : path, query, body: object });
-      await sent.catch(ignoring(400, 422, 500));
+      const replaceSpec = [{ op: "add", path: "/spec", value: spec }];
+      const send = {
+        apply: () => api.apply(path, { apiVersion, kind, metadata: { name: "w" }, spec }, query),
+        patch: () => api.request({ method: "PATCH", patch: "json", path, query, body: replaceSpec }),
+        update: () => api.request({ method: "PUT", path, query, body: object }),
+        status: () => api.request({ method: "PUT", path: `${path}/status`, query, body: object }),
+      }[how];
+      await send().catch(ignoring(400, 422, 500));
     },
   };
 }

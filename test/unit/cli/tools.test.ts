@@ -1,13 +1,14 @@
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
+import { program } from "../../support/cli.js";
 import { corpusDir, describeWithCorpus } from "../../support/corpus.js";
-import { repositoryRoot, run } from "../../support/lab.js";
+import { run } from "../../support/lab.js";
 import { folderOf } from "../folder.js";
 import { crdText, migrationText } from "../load/samples.js";
 
 const crdlift = (args: string[], cwd?: string) =>
-  run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...args], { cwd, allowFailure: true });
+  run(process.execPath, [program, ...args], { cwd, allowFailure: true });
 const withField = (name: string) => crdText(`{type: object, properties: {${name}: {type: string}}}`);
 
 test("diff exits 1 on a breaking change, and 0 once a migration covers it or it is allowed", async () => {
@@ -29,10 +30,10 @@ test("diff exits 1 on a breaking change, and 0 once a migration covers it or it 
 
 test("a pack stands for its sources, is the same each time, and is noticed when they change", async () => {
   const dir = folderOf({ "crds/a.yaml": crdText(), "copy.yaml": crdText() });
-  const pack = async () => (
-    await crdlift(["pack", "crds", "--out=crds"], dir),
-    readFileSync(join(dir, "crds/crds.pack.json"), "utf8")
-  );
+  const pack = async () => {
+    await crdlift(["pack", "crds", "--out=crds"], dir);
+    return readFileSync(join(dir, "crds/crds.pack.json"), "utf8");
+  };
   const diff = () => crdlift(["diff", "copy.yaml", "crds/crds.pack.json"], dir);
   expect(await pack()).toBe(await pack());
   appendFileSync(join(dir, "crds/a.yaml"), "# edited\n");
