@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
 import type { Command } from "commander";
-import { buildProgram } from "../../hooks/src/cli/program.js";
+import { buildHookProgram } from "../../hooks/src/cli/hook-program.js";
 import { buildProgram as buildOperator } from "../../operator/src/options.js";
 import { operatorChart, Widgets, writeChart } from "../support/helm-charts.js";
 import { render } from "../support/helm.js";
@@ -28,7 +28,7 @@ test("the operator's chart passes only flags that its programs have", async () =
   const lines = await commandLines(operatorChart);
   expect(lines).toHaveLength(7);
   for (const [name, args] of lines) {
-    expect(parse(name === "demo-operator" ? buildOperator() : buildProgram(), args)).toMatchObject({
+    expect(parse(name === "demo-operator" ? buildOperator() : buildHookProgram(), args)).toMatchObject({
       namespace: "apps",
     });
   }
@@ -59,7 +59,7 @@ test("every value that becomes a flag is understood, in a subchart too", async (
   };
   const lines = await commandLines(writeChart({ crdlift: false, subcharts: [{ name: "sub", files }] }));
   const options = Object.fromEntries(
-    lines.map(([name, args]) => [name.replace(/^demo-crdlift-\w+-/, ""), parse(buildProgram(), args)]),
+    lines.map(([name, args]) => [name.replace(/^demo-crdlift-\w+-/, ""), parse(buildHookProgram(), args)]),
   );
   const common = { release: "demo", namespace: "apps", output: "json", verbose: true };
   const ofRelease = {
@@ -96,5 +96,5 @@ test("every value that becomes a flag is understood, in a subchart too", async (
 test("a flag that the code lacks is caught", async () => {
   const lines = await commandLines(operatorChart, ["--set=crdlift.extraArgs={--leader-elect}"]);
   const [, args] = lines.find(([name]) => name === "demo-crdlift-pre")!;
-  expect(() => parse(buildProgram(), args)).toThrow("unknown option '--leader-elect'");
+  expect(() => parse(buildHookProgram(), args)).toThrow("unknown option '--leader-elect'");
 });

@@ -51,6 +51,13 @@ export async function runCommand(options: CommonOptions, work: () => Promise<Rep
   if (options.terminationLog) writeTerminationMessage(options.terminationLog, report);
 }
 
+/** For an error that was caught outside `runCommand`. */
+export function reportFailure(options: CommonOptions, error: unknown): Promise<void> {
+  return runCommand(options, () => {
+    throw error;
+  });
+}
+
 export async function withCluster<T>(options: ConnectOptions, work: (cluster: Cluster) => Promise<T>): Promise<T> {
   const cluster = await connect(options);
   try {

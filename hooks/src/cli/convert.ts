@@ -61,15 +61,20 @@ async function convert(paths: string[], options: ConvertOptions, prints: boolean
       findings.push(badFile(error as InputError));
     }
   }
-  const isRefused = hasError(findings) || (options.check && steps.length > 0);
   const done = options.write ? "converted" : "to convert";
   const left = hasError(findings) ? " Files with an error are left as they are." : "";
   return {
-    status: isRefused ? "refused" : steps.length === 0 ? "unchanged" : options.write ? "done" : "planned",
+    status: hasError(findings) ? "refused" : statusOf(steps.length, options),
     steps,
     findings,
     summary: `${steps.length} of ${counted(files.length, "file")} ${done}.${left}`,
   };
+}
+
+function statusOf(changedFiles: number, { write, check }: ConvertOptions): Report["status"] {
+  if (changedFiles === 0) return "unchanged";
+  if (check) return "refused";
+  return write ? "done" : "planned";
 }
 
 /** One file comes out as it was saved. Several become one stream of UTF-8 documents, each under its name. */

@@ -14,6 +14,7 @@ import type { CrdChange, Impact } from "../schema/compare/change.js";
 import { compareCrds } from "../schema/compare/crds.js";
 import { hasPlace } from "../schema/walk.js";
 import { defineCommand, runCommand, type CommonOptions } from "./command.js";
+import { repeated } from "./flags.js";
 import { withValueFlags } from "./sources.js";
 
 interface DiffOptions extends CommonOptions, RenderOptions {
@@ -30,7 +31,6 @@ interface Allowance {
 }
 
 const SEVERITIES: Record<Impact, Severity> = { safe: "info", migrated: "info", breaking: "error" };
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export function addDiff(program: Command): void {
   withValueFlags(
@@ -41,8 +41,12 @@ export function addDiff(program: Command): void {
       "crdlift diff released/crds crds --migrations migrations --output markdown",
     ),
   )
-    .option("--migrations <path>", "migrations that cover changes; a chart brings its own", repeated)
-    .option("--allow <code[=crd][:path]>", "report these breaking changes as warnings; a path alone will do", repeated)
+    .option("--migrations <path>", "migrations that cover changes; a chart brings its own", repeated(String))
+    .option(
+      "--allow <code[=crd][:path]>",
+      "report these breaking changes as warnings; a path alone will do",
+      repeated(String),
+    )
     .addOption(new Option("--only <impact>", "leave out the other changes").choices(["breaking"]))
     .action((before: string, after: string, options: DiffOptions) =>
       runCommand(options, () => diff(before, after, options)),
@@ -65,8 +69,9 @@ async function diff(oldPath: string, newPath: string, options: DiffOptions): Pro
   const counts = { breaking: count("breaking"), migrated: count("migrated"), safe: count("safe") };
   const tally = `${counts.breaking} breaking, ${counts.migrated} covered by a migration, ${counts.safe} safe`;
   const isRefused = findings.some(({ severity }) => severity === "error");
+  const accepted = changes.length > 0 ? "planned" : "unchanged";
   return {
-    status: isRefused ? "refused" : changes.length > 0 ? "planned" : "unchanged",
+    status: isRefused ? "refused" : accepted,
     steps: [],
     findings: [...findings, ...oneWay, ...before.findings, ...after.findings],
     summary: changes.length > 0 ? `${counted(changes.length, "change")}: ${tally}.` : "No change.",

@@ -57,7 +57,7 @@ export function repeated<T>(parse: (text: string) => T): (text: string, earlier?
   return (text, earlier = []) => [...earlier, parse(text)];
 }
 
-export function positive(text: string): number {
+function positive(text: string): number {
   return /^\d+(\.\d+)?$/.test(text) && Number(text) > 0 ? Number(text) : refuse("Give a number above 0.");
 }
 

@@ -1,9 +1,9 @@
 import { Argument, type Command } from "commander";
+import { Exit } from "../helm/programs.js";
 import { runPlugin } from "../plugin/plugin.js";
 import { postRender } from "../plugin/post-renderer.js";
 import { runRollback } from "../plugin/rollback.js";
-import { Exit } from "../helm/programs.js";
-import { runCommand } from "./command.js";
+import { reportFailure } from "./command.js";
 
 const HELP = `
 Helm's flags pass through. One of crdlift's is written --crdlift-NAME, such as --crdlift-allow.
@@ -36,7 +36,7 @@ export function addHelm(program: Command): void {
       try {
         await VERBS[verb](args);
       } catch (error) {
-        if (!(error instanceof Exit)) return runCommand({ output: "text" }, () => Promise.reject(error as Error));
+        if (!(error instanceof Exit)) return reportFailure({ output: "text" }, error);
         process.stderr.write(error.stderr);
         process.exitCode = error.code;
       }

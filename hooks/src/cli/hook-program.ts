@@ -2,24 +2,26 @@ import { setFlagsFromString } from "node:v8";
 import { Command, CommanderError } from "commander";
 import { InputError } from "../model/input-error.js";
 import { plainLines } from "../report/plain.js";
-import { BAD_INPUT, runCommand } from "./command.js";
+import { BAD_INPUT, reportFailure } from "./command.js";
 import { addDoctor } from "./doctor.js";
-import { addMigrate } from "./migrate.js";
-import { addPlan } from "./plan.js";
 import { addUninstall } from "./uninstall.js";
 import { addUpgrade } from "./upgrade.js";
 
 /** Set by the bundler. */
 declare const CRDLIFT_VERSION: string | undefined;
 
-/** The commands that the hook's pod has. */
+/** The commands that the library chart's pods run. */
 export function buildHookProgram(): Command {
+  return programOf([addUpgrade, addUninstall, addDoctor]);
+}
+
+export function programOf(commands: ((program: Command) => void)[]): Command {
   const program = new Command("crdlift")
     .description("Checks, applies, migrates and prunes Kubernetes CRDs.")
     .version(typeof CRDLIFT_VERSION === "string" ? CRDLIFT_VERSION : "unbundled")
     .exitOverride()
     .configureOutput({ outputError: (text, write) => write(plainLines(text).join("\n")) });
-  for (const add of [addPlan, addUpgrade, addMigrate, addUninstall, addDoctor]) add(program);
+  for (const add of commands) add(program);
   return program;
 }
 
@@ -31,13 +33,11 @@ export async function runProgram(program: Command): Promise<void> {
   try {
     await program.parseAsync();
   } catch (error) {
-    const isUsage = error instanceof CommanderError;
-    const wantsJson = /(^| )(--output[= ]|-o ?)json( |$)/.test(process.argv.join(" "));
-    if (isUsage && (error.exitCode === 0 || !wantsJson)) process.exitCode = error.exitCode === 0 ? 0 : BAD_INPUT;
-    else {
-      await runCommand({ output: wantsJson ? "json" : "text" }, () => {
-        throw isUsage ? new InputError(error.message.replace(/^error: /, "")) : error;
-      });
-    }
+    const output = /(^| )(--output[= ]|-o ?)json( |$)/.test(process.argv.join(" ")) ? "json" : "text";
+    if (!(error instanceof CommanderError)) return reportFailure({ output }, error);
+    // Commander has printed its help, or its own message.
+    if (error.exitCode === 0) process.exitCode = 0;
+    else if (output === "text") process.exitCode = BAD_INPUT;
+    else await reportFailure({ output }, new InputError(error.message.replace(/^error: /, "")));
   }
 }

@@ -8,7 +8,7 @@ import { loadCrds, readSources } from "../load/release.js";
 import { InputError } from "../model/input-error.js";
 import { stringifyJson } from "../model/json.js";
 import { withKeepResources } from "./adopt.js";
-import { defineCommand, runCommand, type CommonOptions } from "./command.js";
+import { defineCommand, reportFailure, type CommonOptions } from "./command.js";
 import { repeated } from "./flags.js";
 import { withValueFlags } from "./sources.js";
 
@@ -62,6 +62,6 @@ async function print({ output }: CommonOptions, work: () => Promise<Rendered[]>)
       `${stringifyJson({ apiVersion: "v1", kind: "List", items: documents.flatMap(objectsIn) })}\n`;
     process.stdout.write(output === "json" ? list() : joinManifest(documents));
   } catch (error) {
-    await runCommand({ output: "text" }, () => Promise.reject(error as Error));
+    await reportFailure({ output: "text" }, error);
   }
 }

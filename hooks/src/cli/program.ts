@@ -1,15 +1,38 @@
 import type { Command } from "commander";
+import { addAdopt } from "./adopt.js";
 import { addBackups } from "./backups.js";
 import { addConvert } from "./convert.js";
+import { addDiff } from "./diff.js";
 import { addNodeRoot } from "./doctor-node.js";
-import { buildHookProgram } from "./hook-program.js";
+import { addDoctor } from "./doctor.js";
+import { addHelm } from "./helm.js";
+import { programOf } from "./hook-program.js";
+import { addInject } from "./inject.js";
+import { addMigrate } from "./migrate.js";
+import { addPack } from "./pack.js";
+import { addPlan } from "./plan.js";
 import { addRestore } from "./restore.js";
 import { addStatus } from "./status.js";
-import { addTools } from "./tools.js";
+import { addUninstall } from "./uninstall.js";
+import { addUpgrade } from "./upgrade.js";
 
 /** The whole command line. */
 export function buildProgram(): Command {
-  const program = buildHookProgram();
-  for (const add of [addNodeRoot, addStatus, addBackups, addRestore, addConvert, addTools]) add(program);
-  return program;
+  return programOf([
+    addPlan,
+    addUpgrade,
+    addMigrate,
+    addUninstall,
+    addDoctor,
+    addNodeRoot,
+    addStatus,
+    addBackups,
+    addRestore,
+    addConvert,
+    addDiff,
+    addAdopt,
+    addInject,
+    addPack,
+    addHelm,
+  ]);
 }

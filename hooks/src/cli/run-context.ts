@@ -4,6 +4,7 @@ import type { Identity, Settings } from "../model/settings.js";
 import { Progress } from "../report/progress.js";
 import type { RunContext } from "../run/context.js";
 import { withCluster } from "./command.js";
+import { effectiveTimeout } from "./duration.js";
 import { DEFAULT_CONCURRENCY, type ReleaseOptions } from "./flags.js";
 
 export type RunOptions = ReleaseOptions & Partial<Omit<Settings, "me">> & Pick<Identity, "chart" | "appVersion">;
@@ -16,48 +17,46 @@ export async function withRunContext<T>(options: RunOptions, work: (context: Run
   const controller = new AbortController();
   const stop = (reason: Error): void => controller.abort(reason);
   const onSignal = (signal: string): void => stop(new StoppedError(`stopped by ${signal}`));
-  // As in Helm and kubectl, 0 is no time-out.
-  const timeout = options.timeout || 2 ** 31 - 1;
+  const timeout = effectiveTimeout(options.timeout);
   const timer = setTimeout(() => stop(new StoppedError(`the time-out of ${timeout / 1_000} s has passed`)), timeout);
   const deadline = Date.now() + timeout - Math.min(WIND_DOWN_MS, timeout / 4);
   process.once("SIGTERM", onSignal).once("SIGINT", onSignal);
   try {
-    return await withCluster({ ...options, signal: controller.signal }, (cluster) => {
-      const { release, namespace = cluster.connection.namespace, scope, chart, appVersion } = options;
-      const { phase, rollback = false, allow = [], waitFor = [], settleMs = 0, backupDir, beforeHelm } = options;
-      const me = { namespace, release, scope: scope || undefined, chart, appVersion: appVersion || undefined };
-      const { retired, pruneOnlyRetired, copyInPost, helmStorageNamespace, previews } = options;
-      const concurrency = options.concurrency ?? DEFAULT_CONCURRENCY;
-      const settings = {
-        me,
-        phase,
-        rollback,
-        allow,
-        waitFor,
-        settleMs,
-        backupDir,
-        beforeHelm,
-        concurrency,
-        retired,
-        pruneOnlyRetired,
-        copyInPost,
-        helmStorageNamespace,
-        previews,
-      };
-      return work({
+    return await withCluster({ ...options, signal: controller.signal }, (cluster) =>
+      work({
         cluster,
-        settings,
+        settings: settingsOf(options, cluster.connection.namespace),
         deadline,
         stop,
         progress: new Progress(process.stderr),
         history: newHistory(),
         findings: [],
-      });
-    });
+      }),
+    );
   } finally {
     // Reads may still be going on beside one that failed.
     stop(new StoppedError("the run has ended"));
     clearTimeout(timer);
     process.off("SIGTERM", onSignal).off("SIGINT", onSignal);
   }
+}
+
+function settingsOf(options: RunOptions, contextNamespace: string): Settings {
+  const { release, namespace = contextNamespace, scope, chart, appVersion } = options;
+  return {
+    me: { namespace, release, scope: scope || undefined, chart, appVersion: appVersion || undefined },
+    phase: options.phase,
+    rollback: options.rollback ?? false,
+    allow: options.allow ?? [],
+    waitFor: options.waitFor ?? [],
+    settleMs: options.settleMs ?? 0,
+    backupDir: options.backupDir,
+    beforeHelm: options.beforeHelm,
+    concurrency: options.concurrency ?? DEFAULT_CONCURRENCY,
+    retired: options.retired,
+    pruneOnlyRetired: options.pruneOnlyRetired,
+    copyInPost: options.copyInPost,
+    helmStorageNamespace: options.helmStorageNamespace,
+    previews: options.previews,
+  };
 }

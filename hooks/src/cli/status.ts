@@ -9,6 +9,7 @@ import { readFleet } from "../status/read-fleet.js";
 import { statusReport } from "../status/report.js";
 import type { Selection } from "../status/types.js";
 import { defineCommand, runCommand, type CommonOptions } from "./command.js";
+import { effectiveTimeout } from "./duration.js";
 import { durationFlag, repeated, wholeNumber } from "./flags.js";
 import { sourcesOf, withSourceFlags, type SourceOptions } from "./sources.js";
 
@@ -19,7 +20,6 @@ interface StatusOptions extends Omit<CommonOptions, "context">, ContextChoice, S
 }
 
 const DEFAULT_CONCURRENCY = 4;
-const NO_TIMEOUT_MS = 2 ** 31 - 1;
 
 export function addStatus(program: Command): void {
   const description = "show each CRD's owners, state and next step, on one cluster or many; only reads";
@@ -48,7 +48,7 @@ async function status(options: StatusOptions): Promise<Report> {
   setFlagsFromString("--optimize-for-size");
   const { release, namespace, concurrency, timeout } = options;
   const question = { release, namespace, wanted: await wantedBy(options) };
-  const clusters = await readFleet(targetsOf(options), question, { concurrency, timeoutMs: timeout || NO_TIMEOUT_MS });
+  const clusters = await readFleet(targetsOf(options), question, { concurrency, timeoutMs: effectiveTimeout(timeout) });
   return statusReport(clusters, options);
 }
 

@@ -28,11 +28,9 @@ function groupsIn(steps: ReportedStep[]): ReportedStep[][] {
     for (const [i, step] of own.entries()) {
       let at = placeOf(step);
       if (at < 0) {
-        at =
-          own
-            .slice(i + 1)
-            .map(placeOf)
-            .find((place) => place >= 0) ?? groups.length;
+        // A new group goes before the first that one of this subject's later steps will join.
+        const later = own.slice(i + 1).map(placeOf);
+        at = later.find((place) => place >= 0) ?? groups.length;
         groups.splice(at, 0, { likeness: likenessOf(step), members: [] });
       }
       groups[at]?.members.push(step);

@@ -32,13 +32,13 @@ function renderTable({ title, headings, rows }: Table): string {
   return [...(title ? [plain(title)] : []), ...lines].join("\n");
 }
 
-export function renderSteps(steps: readonly ReportedStep[], folding?: Folding): string {
+function renderSteps(steps: readonly ReportedStep[], folding?: Folding): string {
   const phaseWidth = Math.max(0, ...steps.map(({ phase = "" }) => phase.length + (phase ? 2 : 0)));
   const lines = foldSteps(steps, folding).map((step) => `  ${(step.phase ?? "").padEnd(phaseWidth)}${stepLine(step)}`);
   return lines.join("\n");
 }
 
-export function stepLine({ crd, description }: ReportedStep): string {
+function stepLine({ crd, description }: ReportedStep): string {
   return plain(crd ? `${crd}: ${description}` : description);
 }
 
