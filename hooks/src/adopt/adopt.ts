@@ -1,9 +1,9 @@
-import { crdTemplatesIn, definitionsOf } from "../helm/crd-templates.js";
-import { draftsOf, filesOf, libraryOf, type Draft, type Log } from "../helm/draft.js";
+import { crdTemplatesIn, definitionsOf, namesOf } from "../helm/crd-templates.js";
+import { draftsOf, filesOf, libraryOf, missingSubchart, type Draft, type Log } from "../helm/draft.js";
 import type { Chart } from "../load/chart.js";
 import { helmIgnore } from "../load/helmignore.js";
 import { InputError } from "../model/input-error.js";
-import { keepsResource, resourcesKept, type KeptResources } from "./kept-resources.js";
+import { checkKeptKinds, keepsResource, RESOURCES_KEPT, type KeptResources } from "./kept-resources.js";
 import { moveCrds } from "./move-crds.js";
 import { moveResources } from "./move-resources.js";
 import { crdNotMoved, moveTemplates } from "./move-templates.js";
@@ -30,11 +30,7 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
   all.forEach(requireSubcharts);
   const drafts = all.filter(({ isForeign }) => !isForeign);
   const definitions = definitionsOf(all);
-  const fromFiles = moveCrds(drafts, log).map(({ metadata: { name }, spec }) => ({
-    name,
-    group: spec.group,
-    kind: spec.names.kind,
-  }));
+  const fromFiles = moveCrds(drafts, log).map(namesOf);
   const templatesIn = (draft: Draft): ReturnType<typeof crdTemplatesIn> =>
     crdTemplatesIn(draft, definitions, options.crdTemplates);
   const templates = drafts.flatMap(templatesIn);
@@ -43,7 +39,8 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
   }
 
   const kinds = [...fromFiles, ...templates.flatMap(({ crds }) => crds)];
-  log.findings.push(...resourcesKept(kinds, options.keepResources));
+  checkKeptKinds(kinds, options.keepResources);
+  if (options.keepResources !== undefined) log.findings.push(RESOURCES_KEPT);
   const carried = kinds.filter((crd) => !keepsResource(crd, options.keepResources));
   for (const draft of drafts) moveResources(draft, carried, definitions, log);
   turnOffOwnHooks(drafts, definitions, log);
@@ -66,9 +63,7 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
 
 function requireSubcharts({ chart }: Draft): void {
   const absent = chart.dependencies.find(({ name }) => !chart.subcharts.some((subchart) => subchart.name === name));
-  if (!absent) return;
-  const reason = `depends on ${absent.name}, which is not in its charts/ folder; run \`helm dependency build\``;
-  throw new InputError(reason, { file: chart.origin });
+  if (absent) throw missingSubchart(chart, absent.name);
 }
 
 /** What it hid in the source has not been copied, so all that it could still hide is needed. */

@@ -11,18 +11,16 @@ export function keepsResource({ name, group, kind }: CrdName, kept: KeptResource
   return kept === true || kept.some((text) => names.includes(text.toLowerCase()));
 }
 
-export function resourcesKept(crds: readonly CrdName[], kept: KeptResources | undefined): Finding[] {
-  if (kept === undefined) return [];
+export function checkKeptKinds(crds: readonly CrdName[], kept: KeptResources = []): void {
   const unknown = kept === true ? undefined : kept.find((text) => !crds.some((crd) => keepsResource(crd, [text])));
   if (unknown !== undefined)
     throw new InputError(`--keep-resources: ${quote(unknown)} is the kind of none of the CRDs`);
-  return [
-    {
-      code: "resources-kept",
-      severity: "info",
-      message: "a resource in the manifest needs its kind and version served before any hook runs",
-      remedy:
-        "Before a first install, or a release that brings a new kind, run `crdlift upgrade --phase pre` on the chart.",
-    },
-  ];
 }
+
+export const RESOURCES_KEPT: Finding = {
+  code: "resources-kept",
+  severity: "info",
+  message: "a resource in the manifest needs its kind and version served before any hook runs",
+  remedy:
+    "Before a first install, or a release that brings a new kind, run `crdlift upgrade --phase pre` on the chart.",
+};

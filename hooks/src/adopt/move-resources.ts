@@ -1,4 +1,3 @@
-import { isManifestFile } from "../load/files.js";
 import type { CrdName } from "../helm/crd-templates.js";
 import { freePath, isRendered, moved, templatesOf, type Draft, type Log } from "../helm/draft.js";
 import {
@@ -11,6 +10,14 @@ import {
   type ObjectType,
   type Token,
 } from "../helm/template.js";
+import { isManifestFile } from "../load/files.js";
+
+/** One YAML document of a template. */
+interface Document {
+  tokens: Token[];
+  types: ObjectType[];
+  moves: boolean;
+}
 
 /** The usual way to restart pods when another template's output changes. */
 const INCLUDE_BY_PATH = /include \(print (\$?)\.Template\.BasePath "(\/[^"]+)" ?\)/g;
@@ -21,11 +28,10 @@ export function moveResources(draft: Draft, crds: readonly CrdName[], definition
     (group ?? kind) !== undefined &&
     crds.some((crd) => crd.group === (group ?? crd.group) && crd.kind === (kind ?? crd.kind));
 
-  for (const from of templatesOf(draft)
-    .map(([path]) => path)
-    .filter(isRendered)) {
+  for (const [from] of templatesOf(draft).filter(([path]) => isRendered(path))) {
+    // Moving an earlier template may have edited this one.
     const source = templatesOf(draft).find(([path]) => path === from)?.[1] ?? "";
-    const documents = documentsIn(source).map((tokens) => {
+    const documents = documentsIn(source).map((tokens): Document => {
       const types = typesOf(tokens, definitions);
       return { tokens, types, moves: types.length > 0 && types.every((type) => isOwn(type) && !type.isHook) };
     });
@@ -34,28 +40,30 @@ export function moveResources(draft: Draft, crds: readonly CrdName[], definition
       const why = stuck.some(({ isHook }) => isHook) ? "it is a hook" : "the same document may render another kind";
       leftBehind(log, draft.prefix + from, stuck, why);
     }
-    const going = documents.flatMap(({ types, moves }) => (moves ? types : []));
-    if (going.length === 0) continue;
-    const isWhole = documents.every(({ tokens, moves }) => moves || !prints(tokens));
-    const name = from.slice("templates".length);
-    const to = freePath(draft, `crdlift/resources${name}${isManifestFile(name) ? "" : ".yaml"}`);
-    if (!redirect(draft, name, isWhole ? to : undefined)) {
-      leftBehind(log, draft.prefix + from, going, "another template includes it by its path");
-      continue;
-    }
-    // Named templates have to stay in templates/, for the others to find.
-    const carried = documents.map(({ tokens, moves }) =>
-      moves || isWhole ? sourceOf(tokens.filter(isNotDefine)) : `---\n${silenced(tokens, ["control"])}`,
-    );
-    const left = documents.map(({ tokens, moves }) => {
-      if (isWhole) return silenced(tokens, ["define"]);
-      return moves ? `---\n${silenced(tokens, ["control", "define"])}` : sourceOf(tokens);
-    });
-    draft.files.set(to, Buffer.from(carried.join("")));
-    if (left.join("") === "") draft.files.delete(from);
-    else draft.files.set(from, Buffer.from(left.join("")));
-    moved(log, draft, kindsOf(going), from, to);
+    if (documents.some(({ moves }) => moves)) moveDocuments(draft, from, documents, log);
   }
+}
+
+function moveDocuments(draft: Draft, from: string, documents: Document[], log: Log): void {
+  const going = documents.flatMap(({ types, moves }) => (moves ? types : []));
+  const isWhole = documents.every(({ tokens, moves }) => moves || !prints(tokens));
+  const name = from.slice("templates".length);
+  const to = freePath(draft, `crdlift/resources${name}${isManifestFile(name) ? "" : ".yaml"}`);
+  if (!redirect(draft, name, isWhole ? to : undefined)) {
+    return leftBehind(log, draft.prefix + from, going, "another template includes it by its path");
+  }
+  // Named templates have to stay in templates/, for the others to find.
+  const carried = documents.map(({ tokens, moves }) =>
+    moves || isWhole ? sourceOf(tokens.filter(isNotDefine)) : `---\n${silenced(tokens, ["control"])}`,
+  );
+  const left = documents.map(({ tokens, moves }) => {
+    if (isWhole) return silenced(tokens, ["define"]);
+    return moves ? `---\n${silenced(tokens, ["control", "define"])}` : sourceOf(tokens);
+  });
+  draft.files.set(to, Buffer.from(carried.join("")));
+  if (left.join("") === "") draft.files.delete(from);
+  else draft.files.set(from, Buffer.from(left.join("")));
+  moved(log, draft, kindsOf(going), from, to);
 }
 
 const isNotDefine = ({ role }: Token): boolean => role !== "define";

@@ -29,11 +29,10 @@ export function moveTemplates(
   );
   for (const draft of drafts) {
     for (const template of templatesIn(draft)) {
-      if (!isTooOld && move(draft, template.path, log)) for (const { name } of template.crds) names.add(name);
-      else {
-        const why = isTooOld ? "the chart's copy of crdlift is too old" : "another template includes it by its path";
-        log.findings.push(...crdNotMoved(draft, template, why));
-      }
+      const hasMoved = isTooOld ? false : move(draft, template.path, log);
+      const why = isTooOld ? "the chart's copy of crdlift is too old" : "another template includes it by its path";
+      if (hasMoved) for (const { name } of template.crds) names.add(name);
+      else log.findings.push(...crdNotMoved(draft, template, why));
     }
   }
   if (names.size > 0) {

@@ -35,7 +35,7 @@ export function turnOffOwnHooks(drafts: readonly Draft[], definitions: Definitio
       : [];
     // A switch such as rbac.create turns off much else.
     const isItsOwn = /crd/i.test(`${draft.prefix}${value?.join()}`);
-    const isOff = value !== undefined && settings.every(([owner, path]) => isItsOwn && setFalse(owner, path));
+    const isOff = value !== undefined && turnOff(settings, isItsOwn);
     if (isOff && settings.length > 0) {
       log.steps.push({ action: "edit", description: `turn ${file} off: ${value.join(".")} is now false by default` });
     }
@@ -64,6 +64,13 @@ function settingsOf(drafts: readonly Draft[], draft: Draft, path: string[]): [Dr
   return [[draft, path], ...above];
 }
 
+/** Whether the value is now off everywhere. `settings` are the places where it is on. */
+function turnOff(settings: [Draft, string[]][], mayEdit: boolean): boolean {
+  if (!mayEdit) return settings.length === 0;
+  for (const [owner, path] of settings) if (!setFalse(owner, path)) return false;
+  return true;
+}
+
 /** In place, so that the rest of the file keeps its comments and its form. */
 function setFalse({ files }: Draft, path: string[]): boolean {
   const text = files.get("values.yaml")?.toString("utf8") ?? "";
@@ -82,13 +89,8 @@ function mentionsCrds(document: readonly Token[]): boolean {
 /** The value that the innermost plain `if` around a document depends on. */
 function switchOf(documents: readonly Token[][], at: number): string | undefined {
   const own = documents[at] ?? [];
-  const head = own.slice(
-    0,
-    Math.max(
-      0,
-      own.findIndex((token) => prints([token])),
-    ),
-  );
+  const firstPrinting = own.findIndex((token) => prints([token]));
+  const head = own.slice(0, Math.max(0, firstPrinting));
   const open: (string | undefined)[] = [];
   for (const { text } of [...documents.slice(0, at).flat(), ...head].filter(({ role }) => role === "control")) {
     if (/^\{\{-?\s*(?:end|else)\b/.test(text)) open.pop();

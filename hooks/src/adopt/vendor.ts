@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isMap, isSeq, parseDocument } from "yaml";
+import { draftsOf, filesOf, freePath, type Draft, type Log } from "../helm/draft.js";
 import { readChart, type Chart } from "../load/chart.js";
 import { parseSettings } from "../load/manifest.js";
 import { decode } from "../load/text.js";
 import { InputError } from "../model/input-error.js";
 import { isObject, stringifyJson, type Json } from "../model/json.js";
 import { valueAt } from "../model/path.js";
-import { freePath, type Draft, type Log } from "../helm/draft.js";
 
+export const HOOKS_TEMPLATE = '{{ include "crdlift.hooks" . }}\n';
 const SCHEMA = "values.schema.json";
 
 /** The library chart that came with this program. */
@@ -20,12 +21,17 @@ export async function readLibrary(): Promise<Chart> {
   throw new InputError("the library chart is not beside this program; in a checkout, run `npm ci`");
 }
 
+/** The library's files, by their paths in a chart that depends on it. */
+export async function vendored(library: Chart): Promise<Map<string, Buffer>> {
+  return filesOf(await draftsOf(library, `charts/${library.name}/`));
+}
+
 /** Makes the top chart depend on the library, and include its hooks. */
 export async function addLibrary(top: Draft, library: Chart, log: Log): Promise<void> {
-  for (const file of library.files) top.files.set(`charts/${library.name}/${file.path}`, await file.read());
+  for (const [path, bytes] of await vendored(library)) top.files.set(path, bytes);
   editDependencies(top, { name: library.name, version: library.version });
   const template = freePath(top, "templates/crdlift.yaml");
-  top.files.set(template, Buffer.from('{{ include "crdlift.hooks" . }}\n'));
+  top.files.set(template, Buffer.from(HOOKS_TEMPLATE));
   log.steps.push({ action: "vendor", description: `add the library chart ${library.version}, and ${template}` });
 
   const bytes = top.files.get(SCHEMA);

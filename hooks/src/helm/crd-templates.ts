@@ -2,6 +2,7 @@
  * Finds the templates that may render a CRD under some values, which no single rendering can show. It errs towards
  * "may": what such a template renders is sorted by kind afterwards, so one too many costs nothing.
  */
+import type { Crd } from "../model/crd.js";
 import { isRendered, templatesOf, type Draft } from "./draft.js";
 import { definitionsIn, documentsIn, prints, typesOf, type Definitions } from "./template.js";
 
@@ -19,6 +20,10 @@ export interface CrdTemplate {
 
 const CRD_KIND = /\bkind["']?\s*:?\s*["']?CustomResourceDefinition\b/;
 const holdsCrd = (text: string): boolean => CRD_KIND.test(text) && text.includes("apiextensions.k8s.io");
+
+export function namesOf({ metadata, spec }: Crd): CrdName {
+  return { name: metadata.name, group: spec.group, kind: spec.names.kind };
+}
 
 /** Helm lets a parent's definition win over a subchart's. */
 export function definitionsOf(drafts: readonly Draft[]): Definitions {

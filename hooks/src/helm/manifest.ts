@@ -29,6 +29,10 @@ export function joinManifest(documents: readonly Pick<Rendered, "text">[]): stri
     .join("");
 }
 
+export function manifestOf(objects: readonly KubeObject[]): string {
+  return joinManifest(objects.map((object) => ({ text: stringifyJson(object) })));
+}
+
 export function objectsIn({ text, source = "the rendered manifest" }: Rendered): KubeObject[] {
   return parseManifests({ file: source, line: 1, text })
     .map(({ value }) => value)

@@ -14,7 +14,7 @@ export interface RenderOptions extends ValueOptions {
 }
 
 /** Helm's own default depends on how it was built, and can be older than a chart's `kubeVersion` allows. */
-export const KUBE_VERSION = "1.34.0";
+const KUBE_VERSION = "1.34.0";
 
 export async function withScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
   const folder = await mkdtemp(join(tmpdir(), "crdlift-helm-"));

@@ -73,9 +73,9 @@ export function sourceOf(tokens: readonly Token[]): string {
 
 /** What a document may render, by the keys at its left margin, and by the named templates included there. */
 export function typesOf(document: readonly Token[], definitions: Definitions, seen = new Set<string>()): ObjectType[] {
-  const printed = document.map(({ role, text }) =>
-    role === "text" ? text : role === "output" ? text.replace(/\s+/g, " ") : "",
-  );
+  const printed = document
+    .filter(({ role }) => role === "text" || role === "output")
+    .map(({ role, text }) => (role === "text" ? text : text.replace(/\s+/g, " ")));
   const text = withoutList(printed.join(""));
   const values = (key: string): string[] =>
     [...text.matchAll(new RegExp(`^["']?${key}["']?:[ \\t]*["']?([^\\s"'#]*)`, "gm"))].map(([, value = ""]) => value);

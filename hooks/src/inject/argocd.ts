@@ -9,7 +9,7 @@ import { readChart, type Chart } from "../load/chart.js";
 import { enabledCharts, hookValues } from "../load/subcharts.js";
 import { InputError } from "../model/input-error.js";
 import { isObject, type JsonObject } from "../model/json.js";
-import { inject } from "./inject.js";
+import { inject, type InjectOptions } from "./inject.js";
 
 interface Parameter {
   name: string;
@@ -21,23 +21,10 @@ interface Parameter {
 const PARAMETERS = ["releaseName", "valueFiles", "values", "set", "crdlift", "migrations", "keepResources"];
 
 export async function generate(folder: string, library: Chart, env: NodeJS.ProcessEnv): Promise<Rendered[]> {
-  const parameters = (JSON.parse(env.ARGOCD_APP_PARAMETERS || "null") ?? []) as Parameter[];
-  const unknown = parameters.find(({ name }) => !PARAMETERS.includes(name));
-  if (unknown) throw new InputError(`the plugin has no parameter ${unknown.name}; it has ${PARAMETERS.join(", ")}`);
-  const get = (wanted: string): Parameter | undefined => parameters.findLast(({ name }) => name === wanted);
-  // An Application outside Argo CD's own namespace is NAMESPACE_NAME.
-  const release = get("releaseName")?.string || env.ARGOCD_APP_NAME?.split("_").at(-1);
-  const namespace = env.ARGOCD_APP_NAMESPACE;
-  if (!release || !namespace)
-    throw new InputError("run this as Argo CD's plugin, for an Application with a destination namespace");
-
+  const parameters = parametersIn(env);
+  const get = (name: string): Parameter | undefined => parameters.get(name);
+  const target = targetOf(env, get("releaseName")?.string);
   const chart = await readChart(folder);
-  const target = {
-    release,
-    namespace,
-    kubeVersion: env.KUBE_VERSION || undefined,
-    apiVersions: env.KUBE_API_VERSIONS?.split(",").filter(Boolean),
-  };
   return withScratch(async (scratch) => {
     await writeFiles(
       scratch,
@@ -47,16 +34,13 @@ export async function generate(folder: string, library: Chart, env: NodeJS.Proce
       ...(get("valueFiles")?.array ?? []).map((path) => within(folder, path)),
       join(scratch, "parameter-values"),
     ];
-    const set = Object.entries(get("set")?.map ?? {}).map(
-      ([key, value]) => `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, "\\,")}`,
-    );
+    const set = settingsIn(get("set"));
     const given = await readValues({ values, set });
     const enabled = enabledCharts(chart, given);
     const settings = await readValues({ values: [join(scratch, "parameter-crdlift")] });
     const own = hookValues(chart, enabled) ? { baseValues: { crdlift: settings } } : {};
-    const rendered = await renderFiles(filesOf(await draftsOf(chart)), chart.name, { ...target, ...own, values, set }, [
-      "--include-crds",
-    ]);
+    const files = filesOf(await draftsOf(chart));
+    const rendered = await renderFiles(files, chart.name, { ...target, ...own, values, set }, ["--include-crds"]);
     const migrations = splitManifest(get("migrations")?.string ?? "");
     return inject([...rendered, ...migrations], library, {
       ...target,
@@ -66,6 +50,30 @@ export async function generate(folder: string, library: Chart, env: NodeJS.Proce
       baseValues: { crdlift: settings, global: pullSettings(given.global) },
     });
   });
+}
+
+function parametersIn(env: NodeJS.ProcessEnv): Map<string, Parameter> {
+  const parameters = (JSON.parse(env.ARGOCD_APP_PARAMETERS || "null") ?? []) as Parameter[];
+  const unknown = parameters.find(({ name }) => !PARAMETERS.includes(name));
+  if (unknown) throw new InputError(`the plugin has no parameter ${unknown.name}; it has ${PARAMETERS.join(", ")}`);
+  return new Map(parameters.map((parameter) => [parameter.name, parameter]));
+}
+
+function targetOf(env: NodeJS.ProcessEnv, releaseName: string | undefined): InjectOptions {
+  // An Application outside Argo CD's own namespace is NAMESPACE_NAME.
+  const release = releaseName || env.ARGOCD_APP_NAME?.split("_").at(-1);
+  const namespace = env.ARGOCD_APP_NAMESPACE;
+  if (!release || !namespace)
+    throw new InputError("run this as Argo CD's plugin, for an Application with a destination namespace");
+  const apiVersions = env.KUBE_API_VERSIONS?.split(",").filter(Boolean);
+  return { release, namespace, kubeVersion: env.KUBE_VERSION || undefined, apiVersions };
+}
+
+/** For `--set`, which would cut a value at each comma outside a `{list}`. */
+function settingsIn(parameter: Parameter | undefined): string[] {
+  return Object.entries(parameter?.map ?? {}).map(
+    ([key, value]) => `${key}=${/^\{.*\}$/s.test(value) ? value : value.replace(/(?<!\\),/g, "\\,")}`,
+  );
 }
 
 /** An Application's author must not read the sidecar's own files. */

@@ -1,9 +1,9 @@
-import { mkdir, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
+import { missingSubchart } from "../helm/draft.js";
+import { writeFiles } from "../helm/render.js";
 import type { Chart } from "../load/chart.js";
 import { filesUnder, isHidden, isManifestFile } from "../load/files.js";
 import { hookValues, type Enabled } from "../load/subcharts.js";
-import { InputError } from "../model/input-error.js";
 
 const FOLDERS = { "--crds": ["crds", "crdlift/crds"], "--migrations": ["crdlift/migrations"] };
 
@@ -13,10 +13,7 @@ const FOLDERS = { "--crds": ["crds", "crdlift/crds"], "--migrations": ["crdlift/
  */
 export async function extract(top: Chart, enabled: Enabled, hooksRun: boolean, scratch: string): Promise<string[]> {
   const { charts, missing } = enabled;
-  for (const { parent, name } of missing) {
-    const reason = `depends on ${name}, which is not in its charts/ folder; run \`helm dependency build\``;
-    throw new InputError(reason, { file: parent.origin });
-  }
+  if (missing[0]) throw missingSubchart(missing[0].parent, missing[0].name);
   const unhooked = (chart: Chart): Chart[] => {
     if (hooksRun && hookValues(chart, enabled)) return [];
     return [chart, ...chart.subcharts.filter((subchart) => charts.includes(subchart)).flatMap(unhooked)];
@@ -26,11 +23,9 @@ export async function extract(top: Chart, enabled: Enabled, hooksRun: boolean, s
     for (const [flag, folders] of Object.entries(FOLDERS)) {
       for (const folder of folders) {
         const copy = join(scratch, `${i}-${chart.name.replace(/[^\w-]/g, "_")}`, folder);
-        for (const file of filesUnder(chart.files, folder).filter(
-          ({ path }) => isManifestFile(path) && !isHidden(path),
-        )) {
-          await mkdir(dirname(join(copy, file.path)), { recursive: true });
-          await writeFile(join(copy, file.path), await file.read());
+        const files = filesUnder(chart.files, folder).filter(({ path }) => isManifestFile(path) && !isHidden(path));
+        for (const file of files) {
+          await writeFiles(copy, [[file.path, await file.read()]]);
           flags.add(`${flag}=${copy}`);
         }
       }

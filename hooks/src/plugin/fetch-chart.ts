@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { isChartFolder } from "../load/chart.js";
-import { isOn, only, valueOf, written, type Flag, type HelmArguments } from "./arguments.js";
 import { askHelm } from "../helm/programs.js";
+import { isChartFolder } from "../load/chart.js";
+import { isOn, only, valueOf, without, written, type Flag, type HelmArguments } from "./arguments.js";
 
 /** Those that choose the chart. */
 const CHOICE = [
@@ -31,7 +31,7 @@ export async function withLocalChart(given: HelmArguments, scratch: string): Pro
   return {
     ...given,
     chart: await pull(chart, flags, scratch),
-    flags: flags.filter(({ name }) => !CHOICE.includes(name)),
+    flags: without(flags, CHOICE),
   };
 }
 

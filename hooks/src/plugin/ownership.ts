@@ -4,6 +4,7 @@ import { isApiError } from "../cluster/errors.js";
 import { crdPath } from "../cluster/paths.js";
 import { hasAnnotations, helmAnnotations, KEEP, type Release } from "../job/leaving-crds.js";
 import { overlay } from "../load/subcharts.js";
+import { HELM_NAME } from "../model/deployer.js";
 import { isObject, type JsonObject } from "../model/json.js";
 import type { KubeObject, ManagedFieldsEntry, Metadata } from "../model/kube.js";
 
@@ -13,8 +14,7 @@ export const MANAGED_BY_HELM = { "app.kubernetes.io/managed-by": "Helm" };
 export async function markAsHelms(cluster: Cluster, crd: KubeObject, release: Release): Promise<void> {
   const path = crdPath(crd.metadata.name);
   const { metadata } = await cluster.request<{ metadata: Metadata }>({ path, metadataOnly: "object" });
-  const isAnothers =
-    metadata.annotations?.["meta.helm.sh/release-name"] && !hasAnnotations(metadata, helmAnnotations(release));
+  const isAnothers = metadata.annotations?.[HELM_NAME] && !hasAnnotations(metadata, helmAnnotations(release));
   if (isAnothers) return;
   const annotations = { ...helmAnnotations(release), ...KEEP };
   const managedFields = givenToHelm(metadata.managedFields ?? [], crd);
@@ -61,7 +61,8 @@ function partition(fields: JsonObject, mask: JsonObject): [inside: JsonObject, o
   const [inside, outside]: [JsonObject, JsonObject] = [{}, {}];
   for (const [key, value] of Object.entries(fields)) {
     const under = mask[key];
-    if (!isObject(under) || !isObject(value)) (under === true ? inside : outside)[key] = value;
+    if (under === true) inside[key] = value;
+    else if (!isObject(under) || !isObject(value)) outside[key] = value;
     else {
       const [taken, left] = partition(value, under);
       if (Object.keys(taken).length > 0) inside[key] = taken;

@@ -1,13 +1,12 @@
-import { findRevisions } from "../cluster/helm-storage.js";
 import { ignoring } from "../cluster/errors.js";
+import { findRevisions } from "../cluster/helm-storage.js";
 import { crdPath, NAMESPACES, pathOf } from "../cluster/paths.js";
 import { crdsNamedIn } from "../helm/crd-templates.js";
-import { joinManifest } from "../helm/manifest.js";
+import { joinManifest, manifestOf } from "../helm/manifest.js";
 import { askHelm, crdlift, Exit, helm } from "../helm/programs.js";
 import { readChart } from "../load/chart.js";
 import { readSources } from "../load/sources.js";
 import { enabledCharts, hookValues } from "../load/subcharts.js";
-import { stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { isOn, only, parseArguments, separate, valueOf, without, written, type HelmArguments } from "./arguments.js";
 import { extract } from "./extract.js";
@@ -32,6 +31,18 @@ interface Upgrade {
 }
 
 const ATOMIC = ["--atomic", "--rollback-on-failure"];
+/** Those of `helm upgrade` that its rollback takes over. */
+const ROLLBACK_FLAGS = [
+  "--wait",
+  "--wait-for-jobs",
+  "--timeout",
+  "--no-hooks",
+  "--history-max",
+  "--namespace",
+  "--kubeconfig",
+  "--kube-context",
+];
+const NO_CRDS = "with these values, the chart has no CRD that needs the plugin";
 
 /** `helm upgrade`, between crdlift's two phases. Throws an Exit when one of the three fails. */
 export async function runPlugin(verb: "upgrade" | "plan", args: readonly string[]): Promise<void> {
@@ -75,7 +86,7 @@ async function engineFlags({ session, flags, templated = [] }: Upgrade, folder: 
 async function plan(upgrade: Upgrade, more: string[], output: "inherit" | "stderr"): Promise<void> {
   const flags = await engineFlags(upgrade, "rendered");
   if (flags) await crdlift(["plan", "--before-helm", ...more, ...flags], output);
-  else say("with these values, the chart has no CRD that needs the plugin");
+  else say(NO_CRDS);
 }
 
 async function dryRun(upgrade: Upgrade): Promise<void> {
@@ -88,13 +99,15 @@ async function run(upgrade: Upgrade): Promise<void> {
   const { cluster, namespace, release } = session;
   const flags = await engineFlags(upgrade, "rendered");
   if (!flags) {
-    say("with these values, the chart has no CRD that needs the plugin");
+    say(NO_CRDS);
     await keepCrds(session);
     return helmUpgrade(command);
   }
   if (isOn(command.flags, "--create-namespace") && isOn(command.flags, "--install")) await createNamespace(session);
   const deployed = (await findRevisions(cluster, namespace, release)).findLast(({ status }) => status === "deployed");
-  const before = deployed && !(await savedCrds(cluster, deployed)) && (await liveCopies(session, await textOf(flags)));
+  // A revision that plain Helm made has no saved CRDs, so it gets those that its operator runs with.
+  const isUnsaved = deployed && !(await savedCrds(cluster, deployed));
+  const before = isUnsaved ? await liveCopies(session, await textOf(flags)) : undefined;
   await crdlift(["upgrade", "--phase=pre", "--before-helm", ...flags], "stderr");
   if (deployed && before) await saveCrds(cluster, deployed, before);
   await keepCrds(session);
@@ -137,17 +150,7 @@ async function withOwnRollback(upgrade: Upgrade, deployed: number): Promise<Kube
     const ownFlags = session.ownFlags.filter(
       (flag) => !/^--(?:crds|migrations|resources|crd-patches|retired|app-version)=/.test(flag),
     );
-    const shared = [
-      "--wait",
-      "--wait-for-jobs",
-      "--timeout",
-      "--no-hooks",
-      "--history-max",
-      "--namespace",
-      "--kubeconfig",
-      "--kube-context",
-    ];
-    await rollBack({ ...session, ownFlags }, deployed, only(flags, shared));
+    await rollBack({ ...session, ownFlags }, deployed, only(flags, ROLLBACK_FLAGS));
     throw error;
   }
 }
@@ -182,15 +185,15 @@ async function textOf(flags: readonly string[]): Promise<string> {
 
 /** What the running operator has of these CRDs. */
 async function liveCopies({ cluster }: Session, shipped: string): Promise<string> {
-  const copies: { text: string }[] = [];
+  const copies: KubeObject[] = [];
   for (const name of new Set(crdsNamedIn(shipped).map((crd) => crd.name))) {
     const live = await cluster.get(crdPath(name)).catch(ignoring(403));
     if (!live) continue;
     const { apiVersion, kind, spec, metadata } = live;
     const { labels, annotations } = metadata;
-    copies.push({ text: stringifyJson({ apiVersion, kind, metadata: { name, labels, annotations }, spec }) });
+    copies.push({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
   }
-  return joinManifest(copies);
+  return manifestOf(copies);
 }
 
 /** As Helm makes it, only sooner: the lock and the backups live there. */

@@ -9,17 +9,25 @@ import {
 } from "../cluster/helm-storage.js";
 import { listAll } from "../cluster/list.js";
 import { CRDS, pathOf } from "../cluster/paths.js";
-import { hookedCrds, joinManifest, objectsIn, splitManifest, takeCrds, type Rendered } from "../helm/manifest.js";
+import {
+  hookedCrds,
+  joinManifest,
+  manifestOf,
+  objectsIn,
+  splitManifest,
+  takeCrds,
+  type Rendered,
+} from "../helm/manifest.js";
 import { askHelm, crdlift, helm } from "../helm/programs.js";
 import { writeFiles } from "../helm/render.js";
 import { isManifestFile } from "../load/files.js";
 import { gather } from "../load/gather.js";
 import type { Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
-import { stringifyJson } from "../model/json.js";
-import { splitApiVersion, type KubeObject } from "../model/kube.js";
+import { splitApiVersion, type KubeObject, type Metadata } from "../model/kube.js";
+import { usableRecord } from "../model/record.js";
 import { isOn, parseFlags, separate, written, type Flag } from "./arguments.js";
-import { markAsHelms } from "./ownership.js";
+import { MANAGED_BY_HELM, markAsHelms } from "./ownership.js";
 import { saveCrds, savedCrds } from "./saved-crds.js";
 import { BESIDE_HOOK, crdFlags, keepCrds, report, withSession, type Session } from "./session.js";
 
@@ -42,15 +50,8 @@ export async function runRollback(args: readonly string[]): Promise<void> {
 export async function rollBack(session: Session, number: number, flags: Flag[]): Promise<void> {
   const { cluster, namespace, release } = session;
   const revisions = await findRevisions(cluster, namespace, release);
-  const stored = async (wanted: number): Promise<Stored> => {
-    const revision = revisions.find((candidate) => candidate.number === wanted);
-    if (revision) return { ...revision, content: await openRevision(cluster, revision) };
-    throw new InputError(
-      `no revision${wanted > 0 ? ` ${wanted}` : ""} of ${namespace}/${release} is in Helm's Secrets or ConfigMaps`,
-    );
-  };
-  const current = await stored(revisions.at(-1)?.number ?? 0);
-  const target = await stored(number || current.number - 1);
+  const current = await open(session, revisions, revisions.at(-1)?.number ?? 0);
+  const target = await open(session, revisions, number || current.number - 1);
   const { crds: inManifest, rest } = takeCrds(splitManifest(target.content.manifest ?? ""));
   const templated = inManifest.map(({ object }) => object);
   const hooked = isOn(flags, "--no-hooks") ? [] : hookedCrds(rest);
@@ -66,26 +67,31 @@ export async function rollBack(session: Session, number: number, flags: Flag[]):
   }
   if (engine) await crdlift(["upgrade", "--phase=pre", "--before-helm", ...engine], "stderr");
   await keepCrds(session);
-  const all = joinManifest([...templated, ...others].map((crd) => ({ text: stringifyJson(crd) })));
+  const all = manifestOf([...templated, ...others]);
   if (templated.length > 0) await saveCrds(cluster, target, all);
   const returning = absentFrom(current, rest, namespace);
   // Helm would write the target's CRDs as they were, and Helm 3 fails on any object that only the target's manifest has.
-  await withManifest(session, target, templated.length > 0 ? joinManifest(rest) : undefined, () =>
-    withManifest(
-      session,
-      current,
-      returning.length > 0 ? `${current.content.manifest}\n${joinManifest(returning)}` : undefined,
-      () => helm(command),
-    ),
-  );
+  const withoutCrds = templated.length > 0 ? joinManifest(rest) : undefined;
+  const widened = returning.length > 0 ? `${current.content.manifest}\n${manifestOf(returning)}` : undefined;
+  await withManifest(session, target, withoutCrds, () => withManifest(session, current, widened, () => helm(command)));
   const newest = (await findRevisions(cluster, namespace, release)).at(-1);
   if (newest && all) await saveCrds(cluster, newest, all);
   if (engine) await crdlift(["upgrade", "--phase=post", ...engine], "stderr");
-  // Of those that the plugin saved, the ones with Helm's label came from templates.
-  const wasTemplated = ({ metadata }: KubeObject): boolean =>
-    metadata.labels?.["app.kubernetes.io/managed-by"] === "Helm";
   for (const crd of [...templated, ...others.filter(wasTemplated)])
     await markAsHelms(cluster, crd, session).catch(ignoring(404));
+}
+
+async function open(session: Session, revisions: StoredRevision[], number: number): Promise<Stored> {
+  const { cluster, namespace, release } = session;
+  const revision = revisions.find((candidate) => candidate.number === number);
+  if (revision) return { ...revision, content: await openRevision(cluster, revision) };
+  const which = number > 0 ? `revision ${number}` : "revision";
+  throw new InputError(`no ${which} of ${namespace}/${release} is in Helm's Secrets or ConfigMaps`);
+}
+
+/** Of the CRDs that the plugin saved, those with Helm's label came from templates. */
+function wasTemplated({ metadata }: KubeObject): boolean {
+  return Object.entries(MANAGED_BY_HELM).every(([key, value]) => metadata.labels?.[key] === value);
 }
 
 const nameOf = ({ metadata }: KubeObject): string => metadata.name;
@@ -100,10 +106,11 @@ async function crdsOutsideManifest(session: Session, target: Stored, taken: stri
       read: () => Promise.resolve(Buffer.from(data ?? "", "base64")),
     }));
   const saved = splitManifest((await savedCrds(session.cluster, target)) ?? "");
-  const seen = new Set(taken);
-  return takeCrds([...(await gather(files)), ...saved])
-    .crds.map(({ object }) => object)
-    .filter((crd) => !seen.has(nameOf(crd)) && seen.add(nameOf(crd)));
+  const byName = new Map<string, KubeObject>();
+  for (const { object } of takeCrds([...(await gather(files)), ...saved]).crds) {
+    if (!taken.includes(nameOf(object)) && !byName.has(nameOf(object))) byName.set(nameOf(object), object);
+  }
+  return [...byName.values()];
 }
 
 /** Undefined where the target's own hooks, or nobody, has the CRDs. */
@@ -117,7 +124,7 @@ async function engineFlags(
   const folder = join(session.scratch, "rollback");
   await writeFiles(folder, [
     ["none.yaml", ""],
-    ["crds.yaml", joinManifest(others.map((crd) => ({ text: stringifyJson(crd) })))],
+    ["crds.yaml", manifestOf(others)],
   ]);
   const isGiven = session.ownFlags.some((flag) => flag.startsWith("--crds="));
   if (templated.length + others.length === 0 && !isGiven) return undefined;
@@ -146,14 +153,12 @@ async function unknownCrds(
   const { cluster, namespace, release, ownFlags } = session;
   const until = revisions.find(({ number }) => number > target.number)?.metadata.creationTimestamp ?? "";
   if (ownFlags.some((flag) => flag.startsWith("--crds=")) || (await savedCrds(cluster, target))) return [];
-  const isOurs = (record = ""): boolean =>
-    [`"release":"${release}"`, `"namespace":"${namespace}"`].every((text) => record.includes(text));
+  const isOurs = (metadata: Metadata): boolean =>
+    usableRecord(metadata)?.owners.some((owner) => owner.release === release && owner.namespace === namespace) ?? false;
   return (await listAll(cluster, pathOf(CRDS), { metadataOnly: true }))
     .map(({ metadata }) => metadata)
-    .filter(
-      ({ name, annotations, creationTimestamp = "" }) =>
-        !known.includes(name) && creationTimestamp < until && isOurs(annotations?.["crdlift.dev/record"]),
-    )
+    .filter(isOurs)
+    .filter(({ name, creationTimestamp = "" }) => !known.includes(name) && creationTimestamp < until)
     .map(({ name }) => ({
       code: "crd-not-rolled-back",
       severity: "warning",
@@ -163,7 +168,7 @@ async function unknownCrds(
     }));
 }
 
-function absentFrom({ content }: Stored, documents: Rendered[], namespace: string): Rendered[] {
+function absentFrom({ content }: Stored, documents: Rendered[], namespace: string): KubeObject[] {
   const idOf = ({ apiVersion, kind, metadata }: KubeObject): string =>
     [splitApiVersion(String(apiVersion)).group, kind, metadata.namespace || namespace, metadata.name].join("/");
   const present = new Set(
@@ -171,9 +176,7 @@ function absentFrom({ content }: Stored, documents: Rendered[], namespace: strin
       .rest.flatMap(objectsIn)
       .map(idOf),
   );
-  return documents
-    .flatMap(objectsIn)
-    .flatMap((object) => (present.has(idOf(object)) ? [] : [{ text: stringifyJson(object) }]));
+  return documents.flatMap(objectsIn).filter((object) => !present.has(idOf(object)));
 }
 
 /** `helm rollback` takes no post-renderer, so a stored revision has this manifest for as long as it runs. */

@@ -1,7 +1,7 @@
 import { ownHookFinding, ownHooksIn } from "../adopt/own-hooks.js";
 import { mayRenderCrds } from "../helm/chart-contents.js";
 import { definitionsOf } from "../helm/crd-templates.js";
-import { draftsOf } from "../helm/draft.js";
+import { draftsOf, type Draft } from "../helm/draft.js";
 import { takeCrds } from "../helm/manifest.js";
 import { askHelm, Exit } from "../helm/programs.js";
 import type { Chart } from "../load/chart.js";
@@ -29,12 +29,7 @@ export async function templatedCrds(
 ): Promise<Templated> {
   const drafts = await draftsOf(chart);
   const hooksRun = !isOn(command.flags, "--no-hooks");
-  const findings = ownHooksIn(
-    drafts.filter((draft) => hooksRun && enabled.charts.includes(draft.chart)),
-    definitionsOf(drafts),
-  )
-    .filter(({ draft, value }) => value === undefined || valueAt(enabled.valuesOf.get(draft.chart), value))
-    .map((hook) => ownHookFinding(hook, false));
+  const findings = hooksRun ? ownHookFindings(drafts, enabled) : [];
 
   const flags = without(command.flags, ["--output", "--dry-run", "--create-namespace"]);
   const renderer = await postRenderer(flags, { isHelm4, onlyLook: true }, session.scratch);
@@ -52,19 +47,26 @@ export async function templatedCrds(
     if (hasFiles && isInTemplate && !mayRenderCrds(drafts, enabled)) return { findings };
     throw error;
   }
-  // Helm 3 shows a post-renderer no hook.
-  const { hooks } = JSON.parse(answer.slice(answer.search(/^\{/m))) as { hooks?: { manifest: string; path: string }[] };
-  const inHooks = takeCrds(
-    (hooksRun ? (hooks ?? []) : []).map(({ manifest, path }) => ({ text: manifest, source: path })),
-  ).crds;
-  for (const { object, source } of inHooks) {
-    findings.push({
-      code: "crd-unprotected",
-      severity: "error",
-      crd: object.metadata.name,
-      message: `is a Helm hook, in ${source}, which Helm 3 applies itself, unchecked`,
-      remedy: "Use Helm 4 or `crdlift adopt`, or give --crdlift-allow crd-unprotected.",
-    });
-  }
+  if (hooksRun) findings.push(...crdsThatAreHooks(answer));
   return { crds: (await renderer.crds()).map(({ object }) => object), findings };
+}
+
+function ownHookFindings(drafts: Draft[], { charts, valuesOf }: Enabled): Finding[] {
+  const enabledDrafts = drafts.filter(({ chart }) => charts.includes(chart));
+  return ownHooksIn(enabledDrafts, definitionsOf(drafts))
+    .filter(({ draft, value }) => value === undefined || valueAt(valuesOf.get(draft.chart), value))
+    .map((hook) => ownHookFinding(hook, false));
+}
+
+/** From Helm's JSON output, since Helm 3 shows a post-renderer no hook. */
+function crdsThatAreHooks(answer: string): Finding[] {
+  const { hooks } = JSON.parse(answer.slice(answer.search(/^\{/m))) as { hooks?: { manifest: string; path: string }[] };
+  const documents = (hooks ?? []).map(({ manifest, path }) => ({ text: manifest, source: path }));
+  return takeCrds(documents).crds.map(({ object, source }) => ({
+    code: "crd-unprotected",
+    severity: "error",
+    crd: object.metadata.name,
+    message: `is a Helm hook, in ${source}, which Helm 3 applies itself, unchecked`,
+    remedy: "Use Helm 4 or `crdlift adopt`, or give --crdlift-allow crd-unprotected.",
+  }));
 }

@@ -1,11 +1,12 @@
 import { statSync } from "node:fs";
-import { mkdir, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { askHelm, Exit } from "../helm/programs.js";
+import { writeFiles } from "../helm/render.js";
 import { readBytes } from "../load/files.js";
 import { overlay } from "../load/subcharts.js";
 import { isObject, parseJson, type JsonObject } from "../model/json.js";
 import { isOn, only, written, type Flag, type HelmArguments } from "./arguments.js";
-import { askHelm, Exit } from "../helm/programs.js";
 import type { Target } from "./target.js";
 
 const VALUE_FLAGS = ["--values", "--set", "--set-string", "--set-json", "--set-file", "--set-literal"];
@@ -68,9 +69,10 @@ export async function effectiveValues(
 async function givenValues(flags: Flag[], scratch: string): Promise<JsonObject> {
   if (flags.length === 0) return {};
   const chart = join(scratch, "echo");
-  await mkdir(join(chart, "templates"), { recursive: true });
-  await writeFile(join(chart, "Chart.yaml"), "apiVersion: v2\nname: echo\nversion: 1.0.0\n");
-  await writeFile(join(chart, "templates/values.yaml"), "values: {{ toJson .Values | b64enc }}\n");
+  await writeFiles(chart, [
+    ["Chart.yaml", "apiVersion: v2\nname: echo\nversion: 1.0.0\n"],
+    ["templates/values.yaml", "values: {{ toJson .Values | b64enc }}\n"],
+  ]);
   const [, encoded = ""] = /^values: (\S+)/m.exec(await askHelm(["template", chart, ...written(flags)])) ?? [];
   return asObject(Buffer.from(encoded, "base64").toString("utf8"));
 }
