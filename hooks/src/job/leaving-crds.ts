@@ -1,7 +1,10 @@
 import type { Cluster } from "../cluster/cluster.js";
-import { ignoring } from "../cluster/errors.js";
+import { ignoring, isApiError } from "../cluster/errors.js";
+import { openRevision, type StoredRevision } from "../cluster/helm-storage.js";
 import { listAll } from "../cluster/list.js";
 import { crdPath, CRDS, pathOf } from "../cluster/paths.js";
+import { splitManifest, takeCrds } from "../helm/manifest.js";
+import { HELM_NAME, HELM_NAMESPACE } from "../model/deployer.js";
 import { shellWord, type Finding } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
 
@@ -10,7 +13,7 @@ export const KEEP = { "helm.sh/resource-policy": "keep" };
 export type Release = { release: string; namespace: string };
 
 export function helmAnnotations({ release, namespace }: Release): Record<string, string> {
-  return { "meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace };
+  return { [HELM_NAME]: release, [HELM_NAMESPACE]: namespace };
 }
 
 export function hasAnnotations({ annotations }: Metadata, wanted: Record<string, string>): boolean {
@@ -18,11 +21,39 @@ export function hasAnnotations({ annotations }: Metadata, wanted: Record<string,
 }
 
 /** The release's CRDs that Helm would delete, with all their objects, once its manifest lacks them. */
-export async function unprotectedCrds(cluster: Cluster, release: Release): Promise<string[]> {
-  const crds = await listAll(cluster, pathOf(CRDS), { metadataOnly: true });
+export async function unprotectedCrds(
+  cluster: Cluster,
+  release: Release,
+  revisions: readonly StoredRevision[],
+): Promise<string[]> {
+  const listed = await listAll(cluster, pathOf(CRDS), { metadataOnly: true }).catch(ignoring(403));
+  const crds = listed?.map(({ metadata }) => metadata) ?? (await crdsInManifest(cluster, release, revisions));
   return crds
-    .filter(({ metadata }) => hasAnnotations(metadata, helmAnnotations(release)) && !hasAnnotations(metadata, KEEP))
-    .map(({ metadata }) => metadata.name);
+    .filter((metadata) => hasAnnotations(metadata, helmAnnotations(release)) && !hasAnnotations(metadata, KEEP))
+    .map(({ name }) => name);
+}
+
+/** Helm needs no permission to list CRDs to delete one: it goes by the manifest of the revision that it upgrades from. */
+async function crdsInManifest(
+  cluster: Cluster,
+  release: Release,
+  revisions: readonly StoredRevision[],
+): Promise<Metadata[]> {
+  const ended = revisions.filter(({ status }) => !status.startsWith("pending"));
+  const current = ended.findLast(({ status }) => status === "deployed") ?? ended.at(-1);
+  const { manifest = "" } = current ? await openRevision(cluster, current) : {};
+  const crds: Metadata[] = [];
+  for (const { object } of takeCrds(splitManifest(manifest)).crds) {
+    const { name, annotations } = object.metadata;
+    try {
+      crds.push((await cluster.request({ path: crdPath(name), metadataOnly: "object" })).metadata);
+    } catch (error) {
+      if (!isApiError(error, 403, 404)) throw error;
+      // One that may not be read is taken to be as Helm wrote it.
+      if (error.code === 403) crds.push({ name, annotations: { ...annotations, ...helmAnnotations(release) } });
+    }
+  }
+  return crds;
 }
 
 /** False when the permission is missing. */

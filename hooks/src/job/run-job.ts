@@ -1,4 +1,4 @@
-import { runCommand, withCluster } from "../cli/command.js";
+import { reportFailure, runCommand, withCluster } from "../cli/command.js";
 import { parseDuration } from "../cli/duration.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { ignoring } from "../cluster/errors.js";
@@ -26,7 +26,7 @@ export async function runAsJob(command: () => Promise<void>): Promise<void> {
     const report = await withCluster({}, (cluster) => guard(cluster, job, command));
     if (report) await runCommand(options, () => report);
   } catch (error) {
-    await runCommand(options, () => Promise.reject(error as Error));
+    await reportFailure(options, error);
   }
 }
 
@@ -43,7 +43,7 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
   const inEvent = isInEvent(role, evidence);
   const isHelms = role === "keep" || (inEvent && evidence.creator !== "argocd");
   const protects = isHelms && (role === "pre" || role === "keep");
-  const findings = protects ? await checkLeaving(cluster, job, revisions.at(-1)) : [];
+  const findings = protects ? await checkLeaving(cluster, job, revisions) : [];
   if (role === "post" && !inEvent) findings.push(...(await waitForPre(cluster, job)));
   if (hasError(findings)) return { status: "refused", steps: [], findings, summary: "Refused. Nothing was changed." };
   if (findings.length > 0) process.stderr.write(`${renderFindings(findings)}\n`);
@@ -52,17 +52,11 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
 
   if (role !== "keep") await command();
   if (process.exitCode) return undefined;
-  const steps = protects ? await protectAll(cluster, job) : [];
-  for (const name of job.code ?? []) {
-    await cluster.text({ method: "DELETE", path: pathOf(CONFIG_MAPS, { namespace, name }) }).catch(ignoring(403, 404));
-  }
+  const steps = protects ? await protectAll(cluster, job, revisions) : [];
+  await deleteCode(cluster, job);
   if (role === "keep") {
-    return {
-      status: steps.length > 0 ? "done" : "unchanged",
-      steps,
-      findings: [],
-      summary: "These values ship no CRD.",
-    };
+    const status = steps.length > 0 ? "done" : "unchanged";
+    return { status, steps, findings: [], summary: "These values ship no CRD." };
   }
   for (const { crd, description } of steps) process.stderr.write(`${crd}: ${description}\n`);
   return undefined;
@@ -82,12 +76,13 @@ function outsideEvent({ role, namespace, name }: HookJob, { creator }: Evidence)
 }
 
 /** The CRDs that Helm is about to delete, and that this Job has no permission to protect. */
-async function checkLeaving(cluster: Cluster, job: HookJob, newest: StoredRevision | undefined): Promise<Finding[]> {
+async function checkLeaving(cluster: Cluster, job: HookJob, revisions: StoredRevision[]): Promise<Finding[]> {
   const exposed: string[] = [];
-  for (const name of (await unprotectedCrds(cluster, job).catch(ignoring(403))) ?? []) {
+  for (const name of await unprotectedCrds(cluster, job, revisions)) {
     if (!(await protect(cluster, name, "All"))) exposed.push(name);
   }
   if (exposed.length === 0) return [];
+  const newest = revisions.at(-1);
   const next = newest?.status.startsWith("pending") ? await openRevision(cluster, newest) : undefined;
   const leaving = exposed.filter((name) => !namesCrd(next?.manifest ?? "", name));
   return withAllowed(
@@ -96,12 +91,18 @@ async function checkLeaving(cluster: Cluster, job: HookJob, newest: StoredRevisi
   );
 }
 
-async function protectAll(cluster: Cluster, job: HookJob): Promise<Report["steps"]> {
+async function protectAll(cluster: Cluster, job: HookJob, revisions: StoredRevision[]): Promise<Report["steps"]> {
   const steps: Report["steps"] = [];
-  for (const crd of (await unprotectedCrds(cluster, job).catch(ignoring(403))) ?? []) {
+  for (const crd of await unprotectedCrds(cluster, job, revisions)) {
     if (await protect(cluster, crd)) steps.push({ action: "keep", crd, description: "keep Helm from deleting it" });
   }
   return steps;
+}
+
+async function deleteCode(cluster: Cluster, { namespace, code = [] }: HookJob): Promise<void> {
+  for (const name of code) {
+    await cluster.text({ method: "DELETE", path: pathOf(CONFIG_MAPS, { namespace, name }) }).catch(ignoring(403, 404));
+  }
 }
 
 function shortenTimeout(sinceCreationMs: number): void {

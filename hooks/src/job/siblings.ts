@@ -11,14 +11,19 @@ const APPEAR_MS = 20_000;
 
 /** Applied as manifests, all Jobs start at once. The Job's deadline bounds this wait. */
 export async function waitForPre(cluster: Cluster, { namespace, after }: HookJob): Promise<Finding[]> {
+  const object = `Job ${namespace}/${after}`;
   const start = Date.now();
   for (let isFirst = true; ; isFirst = false) {
     const pre = await cluster.get<Job>(pathOf(JOBS, { namespace, name: after })).catch(ignoring(403));
-    if (pre ? outcomeOf(pre) === "Complete" : Date.now() - start > APPEAR_MS) return [];
+    if (pre && outcomeOf(pre) === "Complete") return [];
     if (pre && outcomeOf(pre) === "Failed") {
       const remedy = `Read its log, fix the cause, and apply again after: kubectl delete job -n ${namespace} -l ${hookSelector()}`;
       const message = "failed, so the post phase has not run";
-      return [{ code: "hook-failed", severity: "error", object: `Job ${namespace}/${after}`, message, remedy }];
+      return [{ code: "hook-failed", severity: "error", object, message, remedy }];
+    }
+    if (!pre && Date.now() - start > APPEAR_MS) {
+      const message = "is not there, or may not be read, so the post phase has not waited for it";
+      return [{ code: "check-skipped", severity: "warning", object, message }];
     }
     if (isFirst) process.stderr.write(`waiting for the Job ${after}\n`);
     await cluster.sleep(1_000);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import { withCluster } from "../cli/command.js";
 import type { Cluster } from "../cluster/cluster.js";
-import { connect } from "../cluster/connect.js";
-import { ignoring } from "../cluster/errors.js";
+import { findRevisions } from "../cluster/helm-storage.js";
 import { Exit } from "../helm/programs.js";
 import { withScratch, writeFiles } from "../helm/render.js";
 import { aboutToBeDeleted, protect, unprotectedCrds } from "../job/leaving-crds.js";
@@ -37,14 +37,9 @@ export function withSession(
     value ? `--${name}=${value}` : [],
   );
   const ownFlags = [...identity, "--prune-only-retired", ...written(only(flags, ["--timeout"])), ...own];
-  return withScratch(async (scratch) => {
-    const cluster = await connect({ kubeconfig, context });
-    try {
-      await work({ release, namespace, target, cluster, scratch, ownFlags });
-    } finally {
-      cluster.close();
-    }
-  });
+  return withScratch((scratch) =>
+    withCluster({ kubeconfig, context }, (cluster) => work({ release, namespace, target, cluster, scratch, ownFlags })),
+  );
 }
 
 /** Beside a hook of the chart's own, the plugin's CRDs are another owner's, so that neither lets go of the other's. */
@@ -54,12 +49,8 @@ export const BESIDE_HOOK = "--scope=templates";
 export async function crdFlags({ scratch }: Session, folder: string, crds: readonly KubeObject[]): Promise<string[]> {
   const files = crds.map((crd, i) => {
     const metadata = { ...crd.metadata, labels: { ...crd.metadata.labels, ...MANAGED_BY_HELM } };
-    return [
-      `${i}-${String(metadata.name)
-        .replace(/[^\w.-]/g, "_")
-        .slice(0, 200)}.json`,
-      stringifyJson({ ...crd, metadata }),
-    ] as const;
+    const name = String(metadata.name).replace(/[^\w.-]/g, "_");
+    return [`${i}-${name.slice(0, 200)}.json`, stringifyJson({ ...crd, metadata })] as const;
   });
   await writeFiles(join(scratch, folder), files);
   return files.length > 0 ? [`--crds=${join(scratch, folder)}`] : [];
@@ -67,9 +58,9 @@ export async function crdFlags({ scratch }: Session, folder: string, crds: reado
 
 /** Whatever the next manifest lacks, Helm then deletes no CRD. */
 export async function keepCrds(session: Session): Promise<void> {
-  // A user who may not list CRDs has none in a release.
-  for (const name of (await unprotectedCrds(session.cluster, session).catch(ignoring(403))) ?? []) {
-    if (await protect(session.cluster, name)) say(`${name} now has helm.sh/resource-policy: keep`);
+  const { cluster, namespace, release } = session;
+  for (const name of await unprotectedCrds(cluster, session, await findRevisions(cluster, namespace, release))) {
+    if (await protect(cluster, name)) say(`${name} now has helm.sh/resource-policy: keep`);
     else report(session, [aboutToBeDeleted(name, true)]);
   }
 }
