@@ -53,12 +53,7 @@ export class BlockWriter {
     const old = here ?? this.movedTo(path);
     const key = path.at(-1);
     const { text } = this.edit;
-    const label =
-      typeof key === "number"
-        ? "-"
-        : old && old.key === key
-          ? text.slice(old.start, old.labelEnd)
-          : scalarText(key ?? "");
+    const label = this.labelFor(key ?? "", old);
     if (old === undefined) return this.rewritten(undefined, label, value, path, column);
     this.placed.add(old);
     const shifted = (line: string): string => shift(line, column - old.column);
@@ -71,19 +66,22 @@ export class BlockWriter {
     return [...lead, pad(column) + label + first, ...rest.map(shifted)];
   }
 
+  /** A dash, or the key as its author spelt it. */
+  private labelFor(key: string | number, old: Entry | undefined): string {
+    if (typeof key === "number") return "-";
+    return old?.key === key ? this.edit.text.slice(old.start, old.labelEnd) : scalarText(key);
+  }
+
   private rewritten(old: Entry | undefined, label: string, value: Json, path: Path, column: number): string[] {
     const isItem = typeof path.at(-1) === "number";
     const opening = pad(column) + label + (isItem ? "" : ":");
-    const remark = old
-      ? this.ownComments(old)
-          .map((comment) => ` ${comment}`)
-          .join("")
-      : "";
+    const comments = old ? this.ownComments(old) : [];
+    const remark = comments.map((comment) => ` ${comment}`).join("");
     const children = old?.children ?? [];
     const isFilled = typeof value === "object" && value !== null && Object.keys(value).length > 0;
     if (old && isFilled && isCollection(old.node) && old.node.flow && old.node.items.length > 0) {
       const flow = new FlowWriter(this.edit, false).write(old.node, old.value, value, path);
-      const lost = this.ownComments(old).filter((comment) => !flow.includes(comment));
+      const lost = comments.filter((comment) => !flow.includes(comment));
       return [[opening, flow, ...lost].join(" ")];
     }
     if (!isFilled) {
@@ -94,7 +92,9 @@ export class BlockWriter {
     const [child] = children;
     const isAlike =
       old && child && typeof old.key === typeof path.at(-1) && (typeof child.key === "number") === Array.isArray(value);
-    const depth = isAlike ? child.column - old.column : isItem ? 2 : this.indent[Array.isArray(value) ? "list" : "map"];
+    const underKey = Array.isArray(value) ? this.indent.list : this.indent.map;
+    const usualDepth = isItem ? "- ".length : underKey;
+    const depth = isAlike ? child.column - old.column : usualDepth;
     const lines = this.collection(children, value, path, column + depth);
     const head = isAlike ? old.head.replace(/^\s*:/, "").trimEnd() : remark;
     if (!isItem || head !== "") return [opening + head, ...lines];
@@ -157,5 +157,6 @@ function pad(columns: number): string {
 }
 
 function shift(line: string, by: number): string {
-  return line === "" || by >= 0 ? line && pad(by) + line : line.slice(Math.min(-by, line.search(/[^ ]|$/)));
+  if (line === "") return line;
+  return by >= 0 ? pad(by) + line : line.slice(Math.min(-by, line.search(/[^ ]|$/)));
 }

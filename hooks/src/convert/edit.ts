@@ -1,4 +1,4 @@
-import { isAlias, isCollection, isScalar, stringify, visit, type ParsedNode } from "yaml";
+import { isAlias, isCollection, isPair, isScalar, stringify, type ParsedNode } from "yaml";
 import { resolvePlain } from "../load/scalar.js";
 import { equal, isObject, own, stringifyJson, type Json, type JsonObject } from "../model/json.js";
 import { startsWith, type Path } from "../model/path.js";
@@ -38,12 +38,6 @@ export function keysInOrder(old: readonly string[], after: JsonObject, path: Pat
 /** For each new item, the index of the old one that it is, or -1. */
 export function matchItems(before: readonly (Json | undefined)[], after: readonly Json[]): number[] {
   if (before.length === after.length) return after.map((_, i) => i);
-  const likeness = (a: Json | undefined, b: Json): number =>
-    equal(a, b)
-      ? Infinity
-      : isObject(a) && isObject(b)
-        ? Object.keys(a).filter((key) => equal(a[key], own(b, key))).length
-        : 0;
   // Steps add items or take them away, and keep the order of the rest.
   let next = 0;
   return after.map((item, i) => {
@@ -51,15 +45,27 @@ export function matchItems(before: readonly (Json | undefined)[], after: readonl
     const scores = before.slice(next, next + spare + 1).map((other) => likeness(other, item));
     const best = Math.max(-1, ...scores);
     const isNew = best < 0 || (best === 0 && before.length - next < after.length - i);
-    return isNew ? -1 : (next += scores.indexOf(best) + 1) - 1;
+    if (isNew) return -1;
+    const match = next + scores.indexOf(best);
+    next = match + 1;
+    return match;
   });
+}
+
+/** How many fields two items share. */
+function likeness(a: Json | undefined, b: Json): number {
+  if (equal(a, b)) return Infinity;
+  return isObject(a) && isObject(b) ? Object.keys(a).filter((key) => equal(a[key], own(b, key))).length : 0;
 }
 
 /** Whether a node's text can stand as it is. */
 export function isUnchanged(node: ParsedNode | null, before: Json | undefined, after: Json, edit: Edit): boolean {
-  let hasAlias = isAlias(node);
-  if (edit.expandsAliases && isCollection(node)) visit(node, { Alias: () => void (hasAlias = true) });
-  return equal(before, after) && !(edit.expandsAliases && hasAlias);
+  return equal(before, after) && !(edit.expandsAliases && hasAlias(node));
+}
+
+function hasAlias(node: unknown): boolean {
+  if (isPair(node)) return hasAlias(node.key) || hasAlias(node.value);
+  return isCollection(node) ? node.items.some(hasAlias) : isAlias(node);
 }
 
 export function keyOf(node: ParsedNode): string {

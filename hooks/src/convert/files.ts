@@ -43,14 +43,13 @@ export async function filesAt(paths: readonly string[]): Promise<InputFile[]> {
 
 /** One bad file is no reason to leave the others, so its fault is a finding. */
 export async function convertFile(file: InputFile, converter: Converter): Promise<ConvertedFile> {
-  let saved: SavedText | undefined;
   try {
     const bytes = await read(file);
-    const original = (saved = new SavedText(bytes, file.name));
+    const saved = new SavedText(bytes, file.name);
     if (saved.text.includes("{{") && (HELM_ACTION.test(saved.text) || isInChart(file.name))) return template(file);
     const { text, objects, findings } = convertText(saved.text, file.name, converter);
     if (hasError(findings)) return { objects: 0, findings };
-    return { content: { text, bytes: () => (objects > 0 ? original.encode(text) : bytes) }, objects, findings };
+    return { content: { text, bytes: () => (objects > 0 ? saved.encode(text) : bytes) }, objects, findings };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return error.reason.includes("{{ }} template") ? template(file) : { objects: 0, findings: [badFile(error)] };

@@ -1,4 +1,4 @@
-import { isMap, isSeq, type ParsedNode } from "yaml";
+import { isMap, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from "yaml";
 import { isObject, own, stringifyJson, type Json } from "../model/json.js";
 import { valueAt, type Path } from "../model/path.js";
 import { isUnchanged, keyOf, keysInOrder, matchItems, scalarText, type Edit } from "./edit.js";
@@ -60,9 +60,9 @@ export class FlowWriter {
     });
   }
 
-  private membersOf(node: ParsedNode): { members: Member[]; close: string } {
+  private membersOf(node: YAMLMap.Parsed | YAMLSeq.Parsed): { members: Member[]; close: string } {
     const { text } = this.edit;
-    const pairs = isMap(node) ? node.items : isSeq(node) ? node.items.map((value) => ({ key: undefined, value })) : [];
+    const pairs = isMap(node) ? node.items : node.items.map((value) => ({ key: undefined, value }));
     let end = node.range[0] + 1;
     const gapTo = (start: number): string => text.slice(end, start).replace(/^\s*,/, "");
     const members = pairs.map(({ key, value }): Member => {

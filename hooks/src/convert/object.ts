@@ -25,6 +25,7 @@ interface Kind {
   steps: CompiledStep[];
 }
 
+const STAGES = ["alpha", "beta", "stable"];
 const FIX = "Correct the manifest, or add a migration. A file with an error is left as it is.";
 
 /** Brings manifests to a release's shape, by the steps that the cluster runs. */
@@ -44,12 +45,15 @@ export class Converter {
     }
   }
 
-  /** Undefined for anything that is not an object of the release's CRDs. */
+  /** Undefined for anything outside the API groups of the release's CRDs. */
   convert(value: Json): Converted | undefined {
     if (!isObject(value) || typeof value.apiVersion !== "string" || typeof value.kind !== "string") return undefined;
     const { group, version } = splitApiVersion(value.apiVersion);
     const kind = this.kinds.get(`${group}/${value.kind}`);
-    if (kind === undefined) return undefined;
+    if (kind === undefined) {
+      const isOfGroup = [...this.kinds.keys()].some((key) => key.startsWith(`${group}/`));
+      return isOfGroup ? { after: value as KubeObject, moves: [], findings: [unknownKind(group)] } : undefined;
+    }
     const manifest = { ...value, metadata: isObject(value.metadata) ? value.metadata : {} } as KubeObject;
     const { after, moves, findings } = convertTo(manifest, kind, targetVersion(kind.spec, version));
     const metadata = equal(after.metadata, {}) ? value.metadata : after.metadata;
@@ -93,6 +97,16 @@ function convertTo(manifest: KubeObject, { spec, steps }: Kind, version: CrdVers
   };
 }
 
+/** A misspelt kind must not pass for a manifest that needs no change. */
+function unknownKind(group: string): Finding {
+  return {
+    code: "input-skipped",
+    severity: "warning",
+    message: `is left as it is: no CRD of ${group} in --crds has this kind`,
+    remedy: "Correct its kind, or add its CRD to --crds.",
+  };
+}
+
 function undecided(manifest: KubeObject, step: CompiledStep): Finding[] {
   return expand(manifest, pathsOf(step)[0]).map((path) => ({
     code: "migration-ambiguous",
@@ -112,6 +126,6 @@ function targetVersion(spec: CrdSpec, current: string): CrdVersion {
 }
 
 function rank(version: string): number {
-  const [, major = 0, stage, minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
-  return Number(major) * 1e6 + (stage === "alpha" ? 1e3 : stage === "beta" ? 2e3 : 3e3) + Number(minor);
+  const [, major = 0, stage = "stable", minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
+  return Number(major) * 1e6 + STAGES.indexOf(stage) * 1e3 + Number(minor);
 }

@@ -21,7 +21,8 @@ export class SavedText {
     const saved = new Map<string, string[]>();
     for (const line of linesOf(raw.slice(mark.length)).reverse()) {
       const plain = line.replace(/\r\n?/, "\n").replace(/^\uFEFF+/, "");
-      if (!saved.get(plain)?.push(line)) saved.set(plain, [line]);
+      if (!saved.has(plain)) saved.set(plain, []);
+      saved.get(plain)?.push(line);
     }
     const ending = /\r\n?|\n/.exec(raw)?.[0] ?? "\n";
     const lines = linesOf(text).map((line) => saved.get(line)?.pop() ?? line.replace("\n", ending));

@@ -98,6 +98,11 @@ test("the items of a List are converted", () => {
   expect(convert(typed("v1", "{size: 1}")).text).toBe(typed("v2", "{resources: {size: 1}}"));
 });
 
+test.each(["WIDGET", "Widgets", '" Widget "'])("the kind %s of the CRDs' own group is left, with a warning", (kind) => {
+  const text = OLD.replace("Widget", kind);
+  expect(convert(text)).toMatchObject({ text, objects: 0, findings: [{ code: "input-skipped", severity: "warning" }] });
+});
+
 test("a value that is wrapped in place has its comments once", () => {
   const source = { file: "a", line: 1, text: "a: 1\n# above\nport: 80 # beside\n" };
   const moves = [{ from: ["port"], to: ["port", "number"] }];
