@@ -55,18 +55,27 @@ async function refusal({ crd, object }: Trial): Promise<string | undefined> {
   }
 }
 
+/** The checker does not know the server's version. Here it is known, which decides a doubt about a number's format. */
+function verdictFor(trial: Trial) {
+  const schema = schemaFor(trial);
+  const check = compileChecker(schema, versionFor(trial).subresources);
+  const { violations, unchecked } = check(coerce(trial.object, schema).object, "new");
+  const outOfRange = unchecked.filter(({ message }) => message.includes("Kubernetes 1.36 and later"));
+  return {
+    violations: minor >= 36 ? [...violations, ...outOfRange] : violations,
+    unchecked: unchecked.filter((doubt) => !outOfRange.includes(doubt)),
+  };
+}
+
 async function expectAgreement(name: string, trials: Trial[], mostUnchecked: number) {
   const tally = { accepted: 0, refused: 0, unchecked: 0 };
   const disagreements: string[] = [];
   for (const trial of trials) {
-    const schema = schemaFor(trial);
-    const { violations, unchecked } = compileChecker(schema, versionFor(trial).subresources)(
-      coerce(trial.object, schema).object,
-      "new",
-    );
+    const { violations, unchecked } = verdictFor(trial);
     const server = await refusal(trial);
     const isUnchecked = violations.length === 0 && unchecked.length > 0;
-    tally[isUnchecked ? "unchecked" : server ? "refused" : "accepted"]++;
+    const answer = server ? "refused" : "accepted";
+    tally[isUnchecked ? "unchecked" : answer]++;
     if (isUnchecked ? mostUnchecked > 0 : violations.length > 0 === (server !== undefined)) continue;
     const said = [trial.about, trial.object.spec, violations[0]?.message ?? unchecked[0]?.message, server];
     disagreements.push(said.map((part) => stringifyJson(part ?? null).slice(0, 400)).join(" | "));

@@ -39,14 +39,16 @@ class Inspection {
 
   visit(value: Json, node: Schema): void {
     let check = keywordChecks.get(node);
-    if (check === undefined) keywordChecks.set(node, (check = compileKeywords(node)));
+    if (check === undefined) {
+      check = compileKeywords(node);
+      keywordChecks.set(node, check);
+    }
     // The server lets a list pass for a string that has a format. No client can decode one, so a stored one counts.
     const slipsThrough =
       Array.isArray(value) && node.type === "string" && this.as === "new" && formatNamed(node.format);
     if (!slipsThrough || node.enum) check(value, this.report);
     if (value === null) return;
-    // The server judges a new object itself, and says nothing of a stored one until it is written.
-    const doubt = this.as === "stored" ? outOfRange(value, node) : undefined;
+    const doubt = outOfRange(value, node);
     if (doubt) this.report(doubt, "unchecked");
     if (node["x-kubernetes-validations"]?.length) this.ruled.push({ value, node, path: [...this.path] });
     if (node.allOf ?? node.anyOf ?? node.oneOf ?? node.not) this.junctors(value, node);

@@ -13,8 +13,10 @@ export function duplicates(list: Json[], schema: Schema): Violation[] {
   const seen = new Set<string>();
   return list.flatMap((item, i) => {
     const identity = keys && isObject(item) ? Object.fromEntries(keys.map((key) => [key, own(item, key)])) : item;
-    if (seen.size < seen.add(canonical(identity)).size) return [];
-    return violation("x-kubernetes-list-type", keys ?? type, `repeats ${quote(identity)}`, i);
+    const text = canonical(identity);
+    if (seen.has(text)) return violation("x-kubernetes-list-type", keys ?? type, `repeats ${quote(identity)}`, i);
+    seen.add(text);
+    return [];
   });
 }
 

@@ -18,6 +18,7 @@ const SIZES = {
   maxProperties: ["field", "more than the maximum"],
 } as const;
 const TYPES = ["string", "integer", "number", "boolean", "object", "array"];
+const BOUNDS = ["minimum", "maximum", "multipleOf"] as const;
 
 export function violation(keyword: string, argument: unknown, message: string, ...path: Violation["path"]): Violation {
   return { path, keyword, rule: `${keyword}: ${canonical(argument)}`, message };
@@ -41,14 +42,22 @@ export function compileKeywords(schema: Schema): KeywordCheck {
   };
 }
 
-/** Older servers store such a number, and the server's version is not known here, so it is a doubt and no violation. */
-export function outOfRange(value: Json, { type, format }: Schema): Violation | undefined {
+/**
+ * Kubernetes 1.36 holds a number to its format, and the schema's own bounds too: with a bound outside it, no value passes.
+ * Older servers check neither, and the server's version is not known here, so it is a doubt and no violation.
+ */
+export function outOfRange(value: Json, schema: Schema): Violation | undefined {
   if (!isNumeric(value)) return undefined;
-  const isOutside =
-    (type === "integer" && format === "int32" && (value < -(2 ** 31) || value >= 2 ** 31)) ||
-    (type === "number" && format === "float" && !Number.isFinite(Math.fround(Number(value))));
-  if (!isOutside) return undefined;
-  return violation("format", format, `${quote(value)} is outside ${format}, which Kubernetes 1.36 and later refuse`);
+  const { type, format } = schema;
+  const isOutside = (number: number | bigint = 0): boolean =>
+    (type === "integer" && format === "int32" && (number < -(2 ** 31) || number >= 2 ** 31)) ||
+    (type === "number" && format === "float" && !Number.isFinite(Math.fround(Number(number))));
+  if (isOutside(value)) {
+    return violation("format", format, `${quote(value)} is outside ${format}, which Kubernetes 1.36 and later refuse`);
+  }
+  const bound = BOUNDS.find((keyword) => isOutside(schema[keyword]));
+  const message = bound && `its ${bound} is outside ${format}, so Kubernetes 1.36 and later refuse every value`;
+  return message ? violation("format", format, message) : undefined;
 }
 
 let ajv: Ajv | undefined;

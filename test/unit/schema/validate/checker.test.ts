@@ -54,6 +54,27 @@ test.each<[string, Schema, Json]>([
   expect(unchecked).toMatchObject([{ path: ["spec"] }]);
 });
 
+const INT32: Schema = { type: "integer", format: "int32" };
+const FLOAT: Schema = { type: "number", format: "float" };
+
+test.each<[Schema, Json[], Json[]]>([
+  [INT32, [2 ** 31 - 1, -(2 ** 31)], [2 ** 31, -(2 ** 31) - 1, 2n ** 62n]],
+  [FLOAT, [3.4028235e38, -3.4028235e38, 1e-60, 0.1], [3.5e38, -3.5e38]],
+  [{ ...INT32, maximum: 2 ** 31 - 1 }, [1], []],
+  [{ ...INT32, maximum: 2 ** 32 - 1 }, [], [1]],
+  [{ ...FLOAT, minimum: -1e300 }, [], [1]],
+  [{ type: "integer", format: "int64", maximum: 2 ** 32 - 1 }, [2 ** 31], []],
+  [{ type: "number", format: "double" }, [1e300], []],
+])("what Kubernetes 1.36 refuses under %j is reported, stored or new", (node, accepted, refused) => {
+  for (const as of ["stored", "new"] as const) {
+    for (const value of accepted) expect(judge(node, value, as)).toEqual({ violations: [], unchecked: [] });
+    for (const value of refused) {
+      const unchecked = [{ keyword: "format", message: expect.stringContaining("1.36") }];
+      expect(judge(node, value, as)).toMatchObject({ violations: [], unchecked });
+    }
+  }
+});
+
 test("a pattern that would make a backtracking engine hang is decided", () => {
   const hostile = `${"a".repeat(50_000)}!`;
   expect(judge({ type: "string", pattern: "^(a+)+$" }, hostile).violations).toHaveLength(1);

@@ -29,6 +29,7 @@ const SET: Schema = { "x-kubernetes-list-type": "set" };
 export const KEYWORDS: Specimen[] = [
   ...["string", "integer", "number", "boolean", "object"].map((type): Specimen => [{ type }, SCALARS]),
   [{ type: "integer", format: "int32" }, [2 ** 31 - 1, 2 ** 31, -(2 ** 31), -(2 ** 31) - 1]],
+  [{ type: "integer", format: "int32", maximum: 2 ** 32 - 1 }, [1]],
   [{ type: "integer", format: "int64" }, [2n ** 63n - 1n, 2n ** 63n, 1.5]],
   [{ type: "number", format: "float" }, [1, 1.5, 1e300]],
   [{ "x-kubernetes-int-or-string": true, anyOf: [{ type: "integer" }, { type: "string" }], pattern: "^\\d+%$" }, [...SCALARS, "5%"]],

@@ -45,8 +45,8 @@ export function fromCel(value: unknown): Json {
   if (value instanceof Date) return value.toISOString().replace(".000Z", "Z");
   if (value instanceof Duration) return goDuration(nanosOf(value));
   if (value instanceof Optional) throw new RuleError("an optional inside a list or map needs [?x] or {?key: x}");
-  const what = value instanceof Opaque ? `a ${value.kind}` : typeof value === "number" ? value : "this value";
-  throw new RuleError(`JSON has no form for ${what}`);
+  if (value instanceof Opaque) throw new RuleError(`JSON has no form for a ${value.kind}`);
+  throw new RuleError(`JSON has no form for ${typeof value === "number" ? value : "this value"}`);
 }
 
 function fromMap(map: Map<unknown, unknown>): JsonObject {

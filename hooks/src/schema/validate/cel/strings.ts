@@ -57,7 +57,7 @@ export function indexInString(text: unknown, sought: unknown, from: unknown, las
   return BigInt(at < 0 ? -1 : characters(asString(text).slice(0, at)).length);
 }
 
-export function toText(value: unknown): string {
+function toText(value: unknown): string {
   if (typeof value === "string") return value;
   if (typeof value === "bigint" || typeof value === "boolean") return String(value);
   if (value instanceof UnsignedInt) return String(value.value);
