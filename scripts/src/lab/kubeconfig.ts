@@ -1,8 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { stringify } from "yaml";
 
-const base64 = (text: string): string => Buffer.from(text).toString("base64");
-
 export async function writeKubeconfig(
   path: string,
   server: string,
@@ -11,11 +9,11 @@ export async function writeKubeconfig(
   const user =
     "token" in identity
       ? { token: identity.token }
-      : { "client-certificate-data": base64(identity.cert), "client-key-data": base64(identity.key) };
+      : { "client-certificate-data": btoa(identity.cert), "client-key-data": btoa(identity.key) };
   const config = {
     apiVersion: "v1",
     kind: "Config",
-    clusters: [{ name: "lab", cluster: { server, "certificate-authority-data": base64(identity.ca) } }],
+    clusters: [{ name: "lab", cluster: { server, "certificate-authority-data": btoa(identity.ca) } }],
     users: [{ name: "lab", user }],
     contexts: [{ name: "lab", context: { cluster: "lab", user: "lab" } }],
     "current-context": "lab",

@@ -1,11 +1,11 @@
-import { spawn, type ChildProcess } from "node:child_process";
-import { closeSync, existsSync, openSync } from "node:fs";
+import type { ChildProcess } from "node:child_process";
+import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join, resolve } from "node:path";
 import { readCredentials, type Credentials } from "./certificates.js";
 import { freePort } from "./ports.js";
-import { hasExited, isRunning, run, waitFor } from "./process.js";
+import { hasExited, isRunning, run, startGroup, waitFor } from "./process.js";
 import { machineFolder } from "./real-node/disk.js";
 import { BOOT_MS } from "./real-node/machine.js";
 import { readState, statePath, type LabOptions, type SupervisorOptions } from "./state.js";
@@ -89,18 +89,11 @@ async function clearEarlierLab(dir: string): Promise<void> {
 }
 
 function spawnSupervisor(options: SupervisorOptions, log: string): ChildProcess {
-  const output = openSync(log, "a");
   const user = process.getuid?.() === 0 ? "" : "--map-root-user";
   // The shell becomes the supervisor, so both processes are in its group.
   const isolated = `"$0" --import tsx "$1" "$3" & exec unshare --net ${user} "$0" --import tsx "$2" "$3"`;
   const [program, ...args]: [string, ...string[]] = options.realNode
     ? ["sh", "-c", isolated, process.execPath, OUTSIDE]
     : [process.execPath, "--import", "tsx"];
-  const supervisor = spawn(program, [...args, SUPERVISOR, JSON.stringify(options)], {
-    cwd: repositoryRoot,
-    detached: true,
-    stdio: ["pipe", output, output],
-  });
-  closeSync(output);
-  return supervisor;
+  return startGroup(program, [...args, SUPERVISOR, JSON.stringify(options)], log, repositoryRoot);
 }

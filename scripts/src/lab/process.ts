@@ -17,6 +17,9 @@ export interface RunResult {
   stderr: string;
 }
 
+/** For `ip` and `mke2fs`, which an ordinary user's PATH lacks. */
+export const WITH_SBIN = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+
 /** Runs a program to its end. Throws, with what it printed, if it fails. */
 export async function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<RunResult> {
   const child = spawn(program, args, { cwd: options.cwd, env: { ...process.env, ...options.env } });
@@ -37,6 +40,14 @@ export async function run(program: string, args: readonly string[], options: Run
 export function serve(program: string, args: readonly string[], log: string, env?: NodeJS.ProcessEnv): ChildProcess {
   const output = openSync(log, "a");
   const child = spawn(program, args, { stdio: ["ignore", output, output], env: { ...process.env, ...env } });
+  closeSync(output);
+  return child;
+}
+
+/** Starts the leader of a process group. Its stdin stays open, so that it can tell when this process has ended. */
+export function startGroup(program: string, args: readonly string[], log: string, cwd: string): ChildProcess {
+  const output = openSync(log, "a");
+  const child = spawn(program, args, { cwd, detached: true, stdio: ["pipe", output, output] });
   closeSync(output);
   return child;
 }

@@ -50,10 +50,7 @@ export async function startRelay(
       throw error;
     }
     if (fault === "drop") return void outgoing.destroy();
-    if (typeof fault === "object") {
-      const headers = fault.retryAfter === undefined ? {} : { "retry-after": String(fault.retryAfter) };
-      return void outgoing.writeHead(fault.status, headers).end(JSON.stringify(fault.body ?? { message: "injected" }));
-    }
+    if (typeof fault === "object") return refuse(outgoing, fault);
     const headers = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => name !== "host"));
     const upstream = forward(lab.server + url, { method, headers, agent }).end(body);
     const [answer] = (await once(upstream, "response")) as [IncomingMessage];
@@ -62,28 +59,46 @@ export async function startRelay(
     if (fault === "drop-answer") outgoing.destroy();
     else outgoing.writeHead(answer.statusCode ?? 502, answer.headers).end(content);
   };
+  const server = await listen(relay);
+  await writeFile(kubeconfig, proxyKubeconfig(server.url));
+  const close = async (): Promise<void> => {
+    await server.close();
+    agent.destroy();
+    if (thrown.length > 0) throw thrown[0];
+  };
+  return { url: server.url, kubeconfig, requests, close };
+}
+
+function refuse(outgoing: ServerResponse, { status, body, retryAfter }: Exclude<Fault, string>): void {
+  const headers = retryAfter === undefined ? {} : { "retry-after": String(retryAfter) };
+  outgoing.writeHead(status, headers).end(JSON.stringify(body ?? { message: "injected" }));
+}
+
+async function listen(
+  handle: (incoming: IncomingMessage, outgoing: ServerResponse) => Promise<void>,
+): Promise<Pick<Relay, "url" | "close">> {
   const inFlight = new Set<Promise<unknown>>();
   const server = createServer((incoming, outgoing) => {
-    const exchange = relay(incoming, outgoing).catch(() => outgoing.destroy());
+    const exchange = handle(incoming, outgoing).catch(() => outgoing.destroy());
     inFlight.add(exchange);
     void exchange.then(() => inFlight.delete(exchange));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const config = {
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name: "relay", cluster: { server: url } }],
-    contexts: [{ name: "relay", context: { cluster: "relay" } }],
-    "current-context": "relay",
-  };
-  await writeFile(kubeconfig, JSON.stringify(config));
   const close = async (): Promise<void> => {
     server.close().closeAllConnections();
     // A request whose client has died still reaches the server.
     await Promise.all(inFlight);
-    agent.destroy();
-    if (thrown.length > 0) throw thrown[0];
   };
-  return { url, kubeconfig, requests, close };
+  return { url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`, close };
+}
+
+/** For a loopback proxy, which takes no credentials. */
+export function proxyKubeconfig(server: string): string {
+  return JSON.stringify({
+    apiVersion: "v1",
+    kind: "Config",
+    clusters: [{ name: "relay", cluster: { server } }],
+    contexts: [{ name: "relay", context: { cluster: "relay" } }],
+    "current-context": "relay",
+  });
 }

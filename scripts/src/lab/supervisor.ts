@@ -62,6 +62,9 @@ process.on("uncaughtException", (error) => {
 
 // The starter holds our stdin, so its end shows even a SIGKILL. One that means to leave writes to it first.
 let released = false;
-process.stdin.on("data", () => (released = true)).on("close", () => released || void stop());
+process.stdin.on("data", () => (released = true));
+process.stdin.on("close", () => {
+  if (!released) void stop();
+});
 
 await start();

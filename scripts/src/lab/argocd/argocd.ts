@@ -1,12 +1,12 @@
-import { spawn } from "node:child_process";
-import { closeSync, existsSync, openSync, readFileSync } from "node:fs";
+import type { ChildProcess } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Api } from "../api.js";
+import { forwardPort } from "../forward-port.js";
 import { repositoryRoot, type RunningLab } from "../lab.js";
-import { hasExited, waitFor } from "../process.js";
+import { hasExited, startGroup, waitFor } from "../process.js";
 import { toolPath } from "../tools.js";
 import { ARGO_CRDS, argoSettings } from "./objects.js";
-import { relay } from "./relay.js";
 import type { ServersOptions } from "./servers.js";
 
 export type ArgoVersion = "argocd2" | "argocd3.3" | "argocd3";
@@ -31,39 +31,39 @@ export async function startArgoCd(
   const options: ServersOptions = {
     dir: lab.dir,
     kubeconfig: lab.kubeconfig,
-    doors: [...apiPorts, ...ports].map((port) => ({ port, path: join(lab.dir, `${port}.sock`) })),
+    forwards: [...apiPorts, ...ports].map((port) => ({ port, path: join(lab.dir, `${port}.sock`) })),
     plugin,
     argocd: await toolPath(version),
     redis: await toolPath("redis-server"),
     helmFolder: dirname(await toolPath("helm3")),
   };
   await configure(lab, all);
-  const doors = await Promise.all(
-    options.doors.map(async ({ port, path }) => (await relay({ path }, { host: "127.0.0.1", port })).unref()),
+  const forwards = await Promise.all(
+    options.forwards.map(async ({ port, path }) => (await forwardPort({ path }, { host: "127.0.0.1", port })).unref()),
   );
 
-  const log = join(lab.dir, "logs/argocd.log");
-  const output = openSync(log, "a");
-  const isolation = process.getuid?.() === 0 ? ["--net"] : ["--net", "--map-root-user"];
-  const command = [process.execPath, "--import", "tsx", join(import.meta.dirname, "servers.ts")];
-  const servers = spawn("unshare", [...isolation, ...command, JSON.stringify(options)], {
-    cwd: repositoryRoot,
-    detached: true,
-    stdio: ["pipe", output, output],
-  });
-  closeSync(output);
-  await waitFor("Argo CD", () => {
-    if (hasExited(servers))
-      throw new Error(`Argo CD did not start (see ${dirname(log)}):\n${readFileSync(log, "utf8")}`);
-    return existsSync(join(lab.dir, "logs/argocd-application-controller.log"));
-  });
+  const servers = await startServers(options);
   return {
     async stop() {
       servers.stdin?.end();
       await waitFor("Argo CD to stop", () => hasExited(servers));
-      for (const door of doors) door.close();
+      for (const server of forwards) server.close();
     },
   };
+}
+
+/** In a network namespace of their own. */
+async function startServers(options: ServersOptions): Promise<ChildProcess> {
+  const log = join(options.dir, "logs/argocd.log");
+  const isolation = process.getuid?.() === 0 ? ["--net"] : ["--net", "--map-root-user"];
+  const command = [process.execPath, "--import", "tsx", join(import.meta.dirname, "servers.ts")];
+  const servers = startGroup("unshare", [...isolation, ...command, JSON.stringify(options)], log, repositoryRoot);
+  await waitFor("Argo CD", () => {
+    if (hasExited(servers))
+      throw new Error(`Argo CD did not start (see ${dirname(log)}):\n${readFileSync(log, "utf8")}`);
+    return existsSync(join(options.dir, "logs/argocd-application-controller.log"));
+  });
+  return servers;
 }
 
 async function configure(lab: RunningLab, clusters: Record<string, RunningLab>): Promise<void> {

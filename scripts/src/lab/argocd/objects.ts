@@ -1,7 +1,5 @@
 import type { RunningLab } from "../lab.js";
 
-const base64 = (text: string): string => Buffer.from(text).toString("base64");
-
 /** The controller needs no schema, and writes an Application's status through the main resource. */
 export const ARGO_CRDS = ["Application", "AppProject", "ApplicationSet"].map((kind) => ({
   apiVersion: "apiextensions.k8s.io/v1",
@@ -28,7 +26,7 @@ export function argoSettings(clusters: Record<string, RunningLab>): [string, obj
   const core = "/api/v1/namespaces/argocd";
   const labels = { "app.kubernetes.io/part-of": "argocd" };
   const registered = Object.entries(clusters).map(([name, { server, admin }]): [string, object] => {
-    const tlsClientConfig = { caData: base64(admin.ca), certData: base64(admin.cert), keyData: base64(admin.key) };
+    const tlsClientConfig = { caData: btoa(admin.ca), certData: btoa(admin.cert), keyData: btoa(admin.key) };
     const metadata = { name, labels: { "argocd.argoproj.io/secret-type": "cluster" } };
     return [`${core}/secrets`, { metadata, stringData: { name, server, config: JSON.stringify({ tlsClientConfig }) } }];
   });

@@ -5,14 +5,14 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { delimiter, join } from "node:path";
-import { run, serve, waitFor } from "../process.js";
-import { relay } from "./relay.js";
+import { forwardPort } from "../forward-port.js";
+import { run, serve, waitFor, WITH_SBIN } from "../process.js";
 
 export interface ServersOptions {
   dir: string;
   kubeconfig: string;
   /** Each port in here leads to a socket outside. */
-  doors: { port: number; path: string }[];
+  forwards: { port: number; path: string }[];
   plugin?: string;
   argocd: string;
   redis: string;
@@ -76,8 +76,8 @@ process.on("uncaughtException", (error) => {
 });
 
 mkdirSync(home, { recursive: true });
-await run("ip", ["link", "set", "lo", "up"], { env: { PATH: `${process.env.PATH}:/usr/sbin:/sbin` } });
-for (const { port, path } of options.doors) await relay({ host: "127.0.0.1", port }, { path });
+await run("ip", ["link", "set", "lo", "up"], { env: WITH_SBIN });
+for (const { port, path } of options.forwards) await forwardPort({ host: "127.0.0.1", port }, { path });
 
 start("redis", options.redis, ["--bind", "127.0.0.1", "--port", String(REDIS), "--save", "", "--dir", home]);
 await waitFor("Redis", () => listening(REDIS));

@@ -120,7 +120,9 @@ export class ContainerRunner {
       container: this.spec,
       ip: sandbox.ip,
       signal: exited.signal,
-      setReady: (ready) => ready === this.ready || this.enter(this.state, ready),
+      setReady: (ready) => {
+        if (ready !== this.ready) this.enter(this.state, ready);
+      },
       unhealthy: () => child.kill("SIGKILL"),
     });
     return new Promise<number>((resolve) => {

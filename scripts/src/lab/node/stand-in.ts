@@ -15,7 +15,7 @@ interface Node {
 }
 
 /** The node that every lab starts with. */
-export const FIRST_NODE = "lab";
+const FIRST_NODE = "lab";
 
 /** Does a kubelet's part for every Node object in the cluster: to add a node, create one. */
 export class StandIn {

@@ -2,13 +2,12 @@
 import { existsSync } from "node:fs";
 import { cp, mkdir, mkdtemp, readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { run } from "../process.js";
+import { run, WITH_SBIN } from "../process.js";
 import { toolPath } from "../tools.js";
 import { buildImages, copyTo, librariesOf } from "./images.js";
 
 const PACKAGES = ["busybox-static", "containerd", "containernetworking-plugins", "mount", "runc"];
 const PROGRAMS = ["usr/bin/containerd", "usr/bin/kubelet", "usr/sbin/runc", "usr/lib/cni/ptp", "bin/mount"];
-const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
 
 /** The folder that holds `kernel`, `disk` and `initramfs/`. It lies with the kubelet that is on the disk. */
 export async function machineFolder(): Promise<string> {
@@ -29,7 +28,7 @@ export async function machineFolder(): Promise<string> {
 
 async function checkPrograms(): Promise<void> {
   for (const program of ["apt-get", "qemu-system-x86_64", "cpio", "mke2fs", "ip", "unshare"]) {
-    const { code } = await run("sh", ["-c", `command -v ${program}`], { env, allowFailure: true });
+    const { code } = await run("sh", ["-c", `command -v ${program}`], { env: WITH_SBIN, allowFailure: true });
     if (code === 0) continue;
     throw new Error(
       `a real node needs ${program}. On Debian 12: apt-get install qemu-system-x86 cpio e2fsprogs iproute2 libseccomp2`,
@@ -51,7 +50,7 @@ async function build(work: string, kubelet: string): Promise<void> {
   await copyTo(join(root, `boot/vmlinuz-${kernel}`), join(machine, "kernel"));
   await copyTo(busybox, join(machine, "initramfs/bin/busybox"));
   await cp(join(root, "lib/modules"), join(machine, "initramfs/lib/modules"), { recursive: true });
-  await run("mke2fs", ["-q", "-t", "ext4", "-d", root, join(machine, "disk"), "4G"], { env });
+  await run("mke2fs", ["-q", "-t", "ext4", "-d", root, join(machine, "disk"), "4G"], { env: WITH_SBIN });
 }
 
 /** Nothing is installed on this machine. Returns the kernel's version. */

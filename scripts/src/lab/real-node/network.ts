@@ -4,8 +4,8 @@
  */
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { relay } from "../argocd/relay.js";
-import { run } from "../process.js";
+import { forwardPort } from "../forward-port.js";
+import { run, WITH_SBIN } from "../process.js";
 
 export const NODE_ADDRESS = "10.96.2.15";
 /** The `kubernetes` Service's address. The emulator takes it for the namespace's loopback. */
@@ -17,16 +17,15 @@ export const socketFor = (dir: string, port: number): string => join(dir, `${por
 
 /** Runs inside the namespace. */
 export async function setUpNamespace(dir: string, apiPort: number, etcdPort: number): Promise<void> {
-  const env = { PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
-  const { stdout } = await run("ip", ["-oneline", "link", "show", "up"], { env });
+  const { stdout } = await run("ip", ["-oneline", "link", "show", "up"], { env: WITH_SBIN });
   if (stdout.trim() !== "") throw new Error("a real node needs a new network namespace");
-  await run("ip", ["link", "set", "lo", "up"], { env });
-  await run("ip", ["address", "add", `${NODE_ADDRESS}/32`, "dev", "lo"], { env });
+  await run("ip", ["link", "set", "lo", "up"], { env: WITH_SBIN });
+  await run("ip", ["address", "add", `${NODE_ADDRESS}/32`, "dev", "lo"], { env: WITH_SBIN });
   for (const port of [apiPort, etcdPort]) {
     rmSync(socketFor(dir, port), { force: true });
-    await relay({ path: socketFor(dir, port) }, { host: "127.0.0.1", port });
+    await forwardPort({ path: socketFor(dir, port) }, { host: "127.0.0.1", port });
   }
-  await relay({ host: "127.0.0.1", port: 443 }, { host: "127.0.0.1", port: apiPort });
+  await forwardPort({ host: "127.0.0.1", port: 443 }, { host: "127.0.0.1", port: apiPort });
   // By way of loopback: the node would drop a connection that came from its own address.
-  await relay({ host: NODE_ADDRESS, port: KUBELET_PORT }, { host: "127.0.0.1", port: KUBELET_PORT });
+  await forwardPort({ host: NODE_ADDRESS, port: KUBELET_PORT }, { host: "127.0.0.1", port: KUBELET_PORT });
 }

@@ -3,7 +3,7 @@ import { connect, createServer, type ListenOptions, type NetConnectOpts, type Se
 import { pipeline } from "node:stream";
 
 /** Passes each connection on, byte for byte. */
-export async function relay(from: ListenOptions, to: NetConnectOpts): Promise<Server> {
+export async function forwardPort(from: ListenOptions, to: NetConnectOpts): Promise<Server> {
   const server = createServer({ noDelay: true }, (client) => {
     pipeline(client, connect({ ...to, noDelay: true }), client, () => client.destroy());
   });
