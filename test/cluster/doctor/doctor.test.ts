@@ -1,6 +1,5 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
 import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
 import { connect } from "../../../hooks/src/cluster/connect.js";
@@ -8,12 +7,13 @@ import { CHECKS, diagnose } from "../../../hooks/src/doctor/diagnose.js";
 import { Evidence } from "../../../hooks/src/doctor/evidence.js";
 import type { Finding } from "../../../hooks/src/model/finding.js";
 import { sha256 } from "../../../hooks/src/model/json.js";
+import { program } from "../../support/cli.js";
 import { operatorTemplate, writeChart } from "../../support/helm-charts.js";
 import { HelmRelease } from "../../support/helm.js";
-import { repositoryRoot, run, toolPath, useLab, waitFor } from "../../support/lab.js";
+import { run, toolPath, useLab, waitFor } from "../../support/lab.js";
 import { folderOf } from "../../unit/folder.js";
 import { followRemedy } from "./remedy.js";
-import { job, openCrd, podEvent, put, workload } from "./states.js";
+import { ago, job, openCrd, podEvent, put, workload } from "./states.js";
 
 const lab = useLab();
 let cluster: Cluster;
@@ -21,10 +21,9 @@ beforeAll(async () => void (cluster = await connect({ kubeconfig: lab.kubeconfig
 afterAll(() => cluster.close());
 
 const GPU = { "nvidia.com/gpu.present": "true" };
-const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).toISOString();
 
 function doctor(args: string[], kubeconfig = lab.kubeconfig) {
-  const command = [join(repositoryRoot, "dist/crdlift.js"), "doctor", ...args];
+  const command = [program, "doctor", ...args];
   return run(process.execPath, command, { env: { KUBECONFIG: kubeconfig }, allowFailure: true });
 }
 
@@ -311,6 +310,16 @@ describe("each broken state is found, and its healthy twin is not", () => {
     expect(await findings("conversion-webhook-down", "convert")).toEqual([]);
   });
 
+  test.concurrent("a dead conversion webhook hides no object of a CRD with one version", async () => {
+    const clientConfig = { service: { namespace: "unconverted", name: "webhook" } };
+    const conversion = { strategy: "Webhook", webhook: { clientConfig, conversionReviewVersions: ["v1"] } };
+    await put(lab, "unconverted", openCrd("Widget", "unconverted.example.com", ["v1"], { conversion }));
+    const status = { conditions: [{ type: "Degraded", status: "True" }] };
+    const widget = { apiVersion: "unconverted.example.com/v1", kind: "Widget", metadata: { name: "a" }, status };
+    await put(lab, "unconverted", widget);
+    expect(await findings("condition-failed", "unconverted")).toMatchObject([{ object: "unconverted/a" }]);
+  });
+
   test.concurrent("hook-failed", async () => {
     const labels = { "app.kubernetes.io/name": "crdlift", "app.kubernetes.io/instance": "hooked" };
     await lab.failImage({ image: "hook:1", message: "Refused.\n2 objects would be invalid" });
@@ -370,18 +379,18 @@ test("--release looks only at the CRDs that the release owns", async () => {
     (await diagnose(cluster, { namespace: "well", release: "well" })).flatMap(({ crd }) => crd ?? []);
   expect(await crds()).toContain("widgets.stuck.example.com");
   const args = ["upgrade", "--crds=-", "--release=well", "--namespace=well", `--kubeconfig=${lab.kubeconfig}`];
-  await run(process.execPath, [join(repositoryRoot, "dist/crdlift.js"), ...args], {
+  await run(process.execPath, [program, ...args], {
     input: JSON.stringify(openCrd("Widget", "well.example.com")),
   });
   expect(await crds()).toEqual([]);
 });
 
-test("a check that lacks a right says so, and the others go on", async () => {
+test("a check that lacks a permission says so, and the others go on", async () => {
   await lab.kubectl(["create", "role", "pods", "-n", "pull", "--verb=list", "--resource=pods"]);
   await lab.kubectl(["create", "rolebinding", "pods", "-n", "pull", "--role=pods", "--serviceaccount=pull:viewer"]);
   const { code, stdout } = await doctor(["--namespace=pull"], await lab.kubeconfigFor("pull", "viewer"));
   expect(code).toBe(1);
   expect(stdout).toContain("the registry has no such tag");
-  expect(stdout).toContain("no right to list customresourcedefinitions, so not checked: crd-terminating");
-  expect(stdout).toContain("no right to list secrets, so not checked: release-pending");
+  expect(stdout).toContain("no permission to list customresourcedefinitions, so not checked: crd-terminating");
+  expect(stdout).toContain("no permission to list secrets, so not checked: release-pending");
 });
