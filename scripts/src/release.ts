@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { create } from "tar";
 import { parse, stringify } from "yaml";
+import { publishedBy, withInstallLines, type PackageManifest } from "./install-lines.js";
 import { repositoryRoot } from "./lab/lab.js";
 import { run } from "./lab/process.js";
 import { toolPath } from "./lab/tools.js";
@@ -16,22 +17,30 @@ interface Options {
   image?: boolean;
 }
 
+const inRepository = (path: string): string => join(repositoryRoot, path);
+const manifest = JSON.parse(await readFile(inRepository("package.json"), "utf8")) as PackageManifest & {
+  files: string[];
+};
+const { version, repository: setting } = publishedBy(manifest);
+
 const options = new Command("scripts/release")
   .option("--out <dir>", "where the artefacts go", "release")
-  .option("--repository <owner/name>", "the GitHub repository that publishes them", process.env.GITHUB_REPOSITORY)
+  .option(
+    "--repository <owner/name>",
+    "the GitHub repository that publishes them",
+    process.env.GITHUB_REPOSITORY ?? setting,
+  )
   .option("--tag <tag>", "fail unless this is the package's version, with a v in front")
   .option("--image", "also build the image, with docker buildx, as an OCI archive")
   .parse()
   .opts<Options>();
 
-const inRepository = (path: string): string => join(repositoryRoot, path);
-const manifest = JSON.parse(await readFile(inRepository("package.json"), "utf8")) as {
-  version: string;
-  files: string[];
-};
-const { version } = manifest;
 if (options.tag !== undefined && options.tag !== `v${version}`)
   throw new Error(`the tag ${options.tag} is not v${version}`);
+if (options.repository !== setting)
+  console.error(
+    `warning: package.json does not name ${options.repository}, so the docs' install lines don't lead there`,
+  );
 
 async function charts(out: string): Promise<void> {
   await run(await toolPath("helm3"), ["package", "hooks/chart", "chart", `--destination=${out}`], {
@@ -41,8 +50,10 @@ async function charts(out: string): Promise<void> {
 
 /** npm checks a package's `repository` against the workflow that publishes it, so a fork's differs. */
 async function npmPackage(out: string, stage: string): Promise<void> {
-  for (const path of [...manifest.files, "README.md", "LICENSE"])
+  for (const path of [...manifest.files, "LICENSE"])
     await cp(inRepository(path), join(stage, path), { recursive: true });
+  const readme = await readFile(inRepository("README.md"), "utf8");
+  await writeFile(join(stage, "README.md"), withInstallLines(readme, { version, repository: options.repository }));
   const repository = options.repository && { type: "git", url: `git+https://github.com/${options.repository}.git` };
   // The bundle holds its dependencies, and the scripts are a checkout's.
   const published = {

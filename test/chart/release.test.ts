@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "@jest/globals";
+import { withInstallLines } from "../../scripts/src/install-lines.js";
 import { runHelm } from "../../scripts/src/lab/helm.js";
 import { isFull } from "../support/full.js";
 import { scratchFolder, Widgets, writeChart } from "../support/helm-charts.js";
@@ -20,7 +21,7 @@ const upstream = (widgets: Widgets) =>
 
 (isFull ? describe : describe.skip)("outside the checkout", () => {
   const lab = useLab();
-  const out = scratchFolder();
+  const out = join(scratchFolder(), "release");
   const server = createServer(({ url = "" }, response) =>
     existsSync(join(out, url))
       ? response.writeHead(200, { "content-type": "application/gzip" }).end(readFileSync(join(out, url)))
@@ -71,11 +72,24 @@ const upstream = (widgets: Widgets) =>
     expect((await lab.get("crd", widgets.name)).metadata.annotations).toHaveProperty(["crdlift.dev/record"]);
   });
 
+  test.each(HELMS)("%s runs the plugin that was unpacked as the manual says", async (helm) => {
+    const page = withInstallLines(read("docs/deploying/helm-plugin.md"), { version });
+    const [, lines] = /<!-- install: pluginArchive -->[^]*?```sh\n([^]*?)```/.exec(page)!;
+    const env = { HELM_DATA_HOME: scratchFolder(), PATH: `${dirname(await toolPath(helm))}:${process.env.PATH}` };
+    await run("sh", ["-ec", lines], { cwd: dirname(out), env });
+    const widgets = new Widgets(`unpacked-${helm}`);
+    await runHelm(helm, lab, ["crdlift", "upgrade", "--install", `unpacked-${helm}`, upstream(widgets)], { env });
+    expect(await lab.servedVersions(widgets.name)).toEqual(["v1"]);
+  });
+
   test("the npm package names its repository, and adopts a chart", async () => {
     const cwd = scratchFolder();
     await run("npm", ["install", "--offline", "--no-audit", "--prefix", cwd, join(out, `npm/crdlift-${version}.tgz`)]);
     expect(JSON.parse(readFileSync(join(cwd, "node_modules/crdlift/package.json"), "utf8")).repository.url).toContain(
       "example/crdlift",
+    );
+    expect(readFileSync(join(cwd, "node_modules/crdlift/README.md"), "utf8")).toContain(
+      "oci://ghcr.io/example/charts/",
     );
     const env = { HELM_BIN: await toolPath("helm3") };
     const { stdout } = await run(
