@@ -1,13 +1,17 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "@jest/globals";
+import type { Command } from "commander";
+import { parse } from "yaml";
 import { buildProgram } from "../../hooks/src/cli/program.js";
 import { ALLOWABLE_CHART_CODES } from "../../hooks/src/model/chart-codes.js";
 import { ENGINE_CODES } from "../../hooks/src/model/codes.js";
 import { judge } from "../../hooks/src/plan/judge.js";
 import { renderText } from "../../hooks/src/report/text.js";
+import { separate } from "../../hooks/src/plugin/arguments.js";
 import { Halt } from "../../hooks/src/run/context.js";
 import { failureReport } from "../../hooks/src/run/outcome.js";
+import { publishedBy, withInstallLines } from "../../scripts/src/install-lines.js";
 import { repositoryRoot } from "../support/lab.js";
 
 const read = (path: string) => readFileSync(join(repositoryRoot, path), "utf8");
@@ -45,7 +49,9 @@ const linksIn = (page: string) =>
   }));
 const exists = (path: string) => existsSync(join(repositoryRoot, path));
 
-test.each([...pages, "chart/README.md", "hooks/chart/README.md"])("every link in %s leads somewhere", (page) => {
+const allPages = [...pages, "chart/README.md", "hooks/chart/README.md"];
+
+test.each(allPages)("every link in %s leads somewhere", (page) => {
   const broken = linksIn(page).filter(
     ({ file, anchor }) => !exists(file) || (anchor && !anchorsOf(file).includes(anchor)),
   );
@@ -88,8 +94,82 @@ test("the walkthrough shows a refusal as crdlift prints it", () => {
   expect(read("docs/walkthrough.md")).toContain(renderText(failureReport(error, [], [], "pre")));
 });
 
+/** Lines of shell and Make blocks, and inline code. */
+const codeIn = (page: string) => [
+  ...[...read(page).matchAll(/^ *```(?:sh|make)\n([^]*?)^ *```/gm)].flatMap(([, block]) =>
+    block.replaceAll("\\\n", " ").split("\n"),
+  ),
+  ...(read(page).match(/(?<=^\$ ).*/gm) ?? []),
+  ...[...prose(page).matchAll(/`([^`]+)`/g)].map(([, code]) => code),
+];
+const program = buildProgram();
+const commandNamed = (name: string) => program.commands.find((command) => command.name() === name);
+const hasFlag = (command: Command, flag: string) =>
+  flag === "--help" || command.options.some(({ long, short }) => flag === long || flag === short);
+const flagsAmong = (words: string[]) => words.flatMap((word) => /^\[?(--?[a-z][\w-]*)/.exec(word)?.[1] ?? []);
+
+/** The commands and flags in a line that crdlift lacks. The plugin's other flags are Helm's. */
+function unknownIn(line: string): string[] {
+  return line
+    .replace(/\s#.*/, "")
+    .split(/&&|[|;>]/)
+    .flatMap((part) => {
+      const [first, ...words] = part.trim().split(/\s+/);
+      if (first === "helm" && words[0] === "crdlift" && words[1]) {
+        const isVerb = commandNamed("helm")!.registeredArguments[0].argChoices!.includes(words[1]);
+        const own = flagsAmong(separate(words).own).filter((flag) => !hasFlag(commandNamed("upgrade")!, flag));
+        return isVerb ? own : [words[1]];
+      }
+      if (first !== "crdlift" || !/^[a-z]/.test(words[0] ?? "")) return [];
+      const command = commandNamed(words[0]);
+      return command ? flagsAmong(words).filter((flag) => !hasFlag(command, flag)) : [words[0]];
+    });
+}
+
+test("a command or a flag that crdlift lacks is noticed", () => {
+  expect(unknownIn("cat x | crdlift inject --release a [--yes] -q > y && crdlift lift # --no")).toEqual([
+    "--yes",
+    "-q",
+    "lift",
+  ]);
+  expect(unknownIn("helm crdlift upgrade a b --wait --crdlift-permit c; helm crdlift undo")).toEqual([
+    "--permit",
+    "undo",
+  ]);
+});
+
+test.each(allPages)("every crdlift command and flag in %s exists", (page) => {
+  expect(codeIn(page).flatMap((line) => unknownIn(line).map((word) => `${word}, in: ${line}`))).toEqual([]);
+});
+
+test.each(allPages)("every npm script and chart value in %s exists", (page) => {
+  const { scripts } = JSON.parse(read("package.json"));
+  for (const [, name] of read(page).matchAll(/npm run ([\w:]+)/g)) expect(scripts).toHaveProperty([name]);
+  const values = parse(read("hooks/chart/values.yaml"));
+  const keys = [...prose(page).matchAll(/[`']crdlift\.(?!dev\/|hooks)([a-z][\w.]*)/g)].map(([, key]) => key);
+  for (const key of keys) expect(values).toHaveProperty(key);
+});
+
+test("one setting turns every install line from the checkout to the published address", () => {
+  const manual = (repository?: string) =>
+    pages.map((page) => withInstallLines(read(page), publishedBy({ version: "1.2.3", repository }))).join();
+  expect(manual()).toContain("**Nothing is published yet**");
+  const published = manual("github:Example/lift");
+  expect(published).not.toMatch(/published yet/);
+  for (const address of [
+    "npm install --global crdlift@1.2.3",
+    "oci://ghcr.io/example/charts/gpu-plugin-operator --version 1.2.3",
+    "repository: oci://ghcr.io/example/charts\n",
+    "https://github.com/Example/lift/releases/download/v1.2.3/helm-crdlift-1.2.3.tgz",
+    "ghcr.io/example/crdlift:1.2.3",
+  ])
+    expect(published).toContain(address);
+  expect(manual("git+https://github.com/Example/lift.git")).toBe(published);
+  expect(() => manual("https://git.example.com/a/b")).toThrow("github:OWNER/NAME");
+});
+
 test("every command's help has an example", () => {
-  for (const command of buildProgram().commands) {
+  for (const command of program.commands) {
     let help = "";
     command.configureOutput({ writeOut: (text) => (help += text) }).outputHelp();
     expect(help).toMatch(/Examples?:\n +\S*(crdlift|helm) /);
