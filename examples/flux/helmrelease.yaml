@@ -1,4 +1,4 @@
-# See docs/deploying/flux.md. The tests run a stand-in for Flux, not this file.
+# See docs/deploying/flux.md, and docs/reference/tested.md for how far this has been tested.
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: HelmRepository
 metadata:

@@ -1,13 +1,13 @@
 # -- Run the hooks. When false, no CRD is written, and `crdlift/resources/` renders as ordinary manifests.
 enabled: true
 
-# -- How long a write may take to land after a storage switch. It has to outlast the API server's request time-out.
+# -- After a change of storage version, how long to wait for writes that were under way. At least the API server's request time-out.
 settle: 60s
-# -- The limit for each hook; `0s` is none. Keep it a minute below Helm's `--timeout`, which takes the hook's permissions away.
+# -- The time-out of each hook; `0s` is none. Keep it a minute below Helm's `--timeout`, which takes the hook's permissions away.
 timeout: 4m
-# -- Findings that do not stop the upgrade, each as `CODE` or `CODE=CRD`.
+# -- Errors to turn into warnings, so that they do not stop the upgrade, each as `CODE` or `CODE=CRD`.
 allow: []
-# -- The rollout that the post hook waits for, each as `[NAMESPACE/]KIND/NAME`. By default, the release's Deployments and StatefulSets.
+# -- The workloads whose rollout the post hook waits for, each as `[NAMESPACE/]KIND/NAME`. By default, the release's Deployments and StatefulSets.
 waitFor: []
 # -- Names of CRDs whose migrated fields are copied only after the rollout, because the old operator's webhook refuses them.
 copyInPost: []
@@ -34,12 +34,12 @@ crdPatches: {}
 # -- Fail at render time if the release would not fit Helm's Secret. Argo CD and Helm's SQL storage have no such limit.
 sizeCheck: true
 
-# -- The output is applied by kubectl, kustomize or a Flux Kustomization. Job names then end in a digest, and there is no rollback Job.
+# -- Set it if the rendered chart is applied by kubectl, kustomize or a Flux Kustomization. Job names then end in a digest, and there is no rollback Job.
 withoutHelm: false
 # -- Have Helm print the hooks' logs. `auto` does so only under Helm's own command, since Flux crashes on it.
 printLogs: auto
 
-# -- The Jobs' hook weight and sync wave. What they need comes one earlier.
+# -- The Jobs' hook weight and sync wave. Their RBAC objects and ConfigMaps get this number minus one.
 hookWeight: -100
 # -- Keep a Job that succeeded, and so its log, until the next run or `ttlSecondsAfterFinished`.
 keepJobs: false
@@ -63,7 +63,7 @@ image:
   digest: ""
   # -- The image's pull policy.
   pullPolicy: IfNotPresent
-  # -- The image was built from crdlift's Dockerfile: run the code in it, and leave the chart's copy out of the release.
+  # -- Set it if the image was built from crdlift's Dockerfile, to run the code in it, and leave the chart's copy out of the release.
   hasCode: false
 # -- Pull secrets, as names or as `{name: …}`. Those in `global.imagePullSecrets` are added.
 imagePullSecrets: []
@@ -76,7 +76,7 @@ serviceAccount:
   # -- Annotations for the ServiceAccounts.
   annotations: {}
 rbac:
-  # -- Create the hooks' roles and bindings. They exist only while a hook runs.
+  # -- Create the hooks' roles and bindings. Helm and Argo CD delete them after each hook.
   create: true
   # -- Keep the uninstall Job's ClusterRole and its binding as ordinary manifests. Argo CD 3.3.2 hangs on a cluster-scoped pre-delete hook.
   keepForUninstall: false

@@ -8,7 +8,7 @@ spec:
     spec:
       containers:
         - name: crdlift
-          # Built from crdlift's Dockerfile.
+          # Replace it: docs/deploying/argo-cd.md says where crdlift's image is.
           image: registry.example.com/crdlift:0.1.0
           command: [/var/run/argocd/argocd-cmp-server]
           securityContext:
