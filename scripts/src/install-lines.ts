@@ -38,13 +38,16 @@ function readme({ version, repository }: Published): string {
         "./plugin",
         "./chart",
       ];
-  const lines = Object.entries({
-    "the crdlift command": `npm install --global ${command}`,
-    "helm crdlift": `helm plugin install ${plugin}`,
-    "the example operator": `helm install gpu ${chart} --namespace gpu --create-namespace --wait`,
-  });
-  const width = Math.max(...lines.map(([, line]) => line.length));
-  return `${intro}\n\n${fenced("sh", ...lines.map(([what, line]) => `${line.padEnd(width)}  # ${what}`))}`;
+  const lines = fenced(
+    "sh",
+    "# The crdlift command",
+    `npm install --global ${command}`,
+    "# The Helm plugin, helm crdlift",
+    `helm plugin install ${plugin}`,
+    "# The example operator, a chart that uses crdlift",
+    `helm install gpu ${chart} --namespace gpu --create-namespace --wait`,
+  );
+  return `${intro}\n\n${lines}`;
 }
 
 function dependency({ version, repository }: Published): string {
