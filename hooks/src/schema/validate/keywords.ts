@@ -1,4 +1,3 @@
-import { Ajv, type ErrorObject, type ValidateFunction } from "ajv";
 import type { Schema } from "../../model/crd.js";
 import { counted } from "../../model/finding.js";
 import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
@@ -10,12 +9,9 @@ import { regexFor, Unsupported } from "./regex.js";
 export type KeywordCheck = (value: Json, report: (violation: Violation, verdict?: "unchecked") => void) => void;
 
 const SIZES = {
-  minLength: ["character", "fewer than the minimum"],
-  maxLength: ["character", "more than the maximum"],
-  minItems: ["item", "fewer than the minimum"],
-  maxItems: ["item", "more than the maximum"],
-  minProperties: ["field", "fewer than the minimum"],
-  maxProperties: ["field", "more than the maximum"],
+  string: { unit: "character", least: "minLength", most: "maxLength" },
+  array: { unit: "item", least: "minItems", most: "maxItems" },
+  object: { unit: "field", least: "minProperties", most: "maxProperties" },
 } as const;
 const TYPES = ["string", "integer", "number", "boolean", "object", "array"];
 const BOUNDS = ["minimum", "maximum", "multipleOf"] as const;
@@ -24,14 +20,18 @@ export function violation(keyword: string, argument: unknown, message: string, .
   return { path, keyword, rule: `${keyword}: ${canonical(argument)}`, message };
 }
 
-/** ajv has the keywords that mean the same in JSON Schema. It knows no bigint, RE2 or Go format, so those are apart. */
+/** No JSON Schema library will do: numbers are Go's, patterns RE2's and formats Kubernetes' own. */
 export function compileKeywords(schema: Schema): KeywordCheck {
   const { pattern, format, enum: allowed = [] } = schema;
   const types = schema["x-kubernetes-int-or-string"] ? ["integer", "string"] : TYPES.filter((t) => t === schema.type);
-  const standard = compileStandard(schema, types);
   const isOfFormat = formatNamed(format);
   return (value, report) => {
-    if (!standard(asAjvSees(value))) for (const error of standard.errors ?? []) report(explain(error, value, types));
+    if (types.length > 0 && !(value === null ? schema.nullable : types.some((type) => isOfType(value, type)))) {
+      report(violation("type", types.join(" or "), `${quote(value)} is not of type ${types.join(" or ")}`));
+    }
+    for (const found of sizeViolations(value, schema)) report(found);
+    const absent = isObject(value) ? schema.required?.filter((name) => own(value, name) === undefined) : undefined;
+    for (const name of absent ?? []) report(violation("required", true, "is required", name));
     if (allowed.length > 0 && (value === null || !allowed.some((option) => equal(option, value)))) {
       report(violation("enum", allowed, `${quote(value)} is not one of ${quote(allowed, 200)}`));
     }
@@ -60,45 +60,34 @@ export function outOfRange(value: Json, schema: Schema): Violation | undefined {
   return message ? violation("format", format, message) : undefined;
 }
 
-let ajv: Ajv | undefined;
-/** The thousands of nodes of a large CRD share about a hundred of these. */
-const compiled = new Map<string, ValidateFunction>();
-
-function compileStandard(schema: Schema, types: string[]): ValidateFunction {
-  const standard: Record<string, unknown> = { required: schema.required };
-  if (types.length > 0) standard.type = schema.nullable ? [...types, "null"] : types;
-  for (const keyword of Object.keys(SIZES) as (keyof typeof SIZES)[]) {
-    if (schema[keyword] !== undefined) standard[keyword] = Number(schema[keyword]);
+function isOfType(value: Json, type: string): boolean {
+  switch (type) {
+    case "integer":
+      // Go takes a whole number outside int64 for a float.
+      return typeof value === "bigint" ? isInt64(value) : Number.isInteger(value) && Math.abs(Number(value)) < 2 ** 63;
+    case "number":
+      return isNumeric(value);
+    default:
+      return jsonType(value) === type;
   }
-  const key = canonical(standard);
-  let validate = compiled.get(key);
-  if (validate === undefined) {
-    ajv ??= new Ajv({
-      allErrors: true,
-      strict: false,
-      meta: false,
-      validateSchema: false,
-      ownProperties: true,
-      messages: false,
-    });
-    compiled.set(key, (validate = ajv.compile(standard)));
-  }
-  return validate;
 }
 
-/** Go takes a whole number outside int64 for a float. */
-function asAjvSees(value: Json): unknown {
-  if (typeof value === "bigint") return BigInt.asIntN(64, value) === value ? 0 : 0.5;
-  return typeof value === "number" && Math.abs(value) >= 2 ** 63 ? 0.5 : value;
+function jsonType(value: Json): string {
+  if (value === null) return "null";
+  return Array.isArray(value) ? "array" : typeof value;
 }
 
-function explain({ keyword, params }: ErrorObject, value: Json, types: string[]): Violation {
-  if (keyword === "required") return violation(keyword, true, "is required", String(params.missingProperty));
-  const size = own<readonly [string, string]>(SIZES, keyword);
-  if (size === undefined)
-    return violation("type", types.join(" or "), `${quote(value)} is not of type ${types.join(" or ")}`);
+function sizeViolations(value: Json, schema: Schema): Violation[] {
+  const size = own<(typeof SIZES)[keyof typeof SIZES]>(SIZES, jsonType(value));
+  if (size === undefined || (schema[size.least] ?? schema[size.most]) === undefined) return [];
+  const [least, most] = [Number(schema[size.least] ?? 0), Number(schema[size.most] ?? Infinity)];
+  // A string's length is in code points.
   const count = isObject(value) ? Object.keys(value).length : [...(value as string | Json[])].length;
-  return violation(keyword, params.limit, `has ${counted(count, size[0])}, ${size[1]}, ${params.limit}`);
+  const has = `has ${counted(count, size.unit)}`;
+  return [
+    ...(count > most ? [violation(size.most, most, `${has}, more than the maximum, ${most}`)] : []),
+    ...(count < least ? [violation(size.least, least, `${has}, fewer than the minimum, ${least}`)] : []),
+  ];
 }
 
 function numberViolations(value: number | bigint, schema: Schema): Violation[] {
