@@ -1,7 +1,8 @@
 import { crdTemplatesIn, definitionsOf, namesOf } from "../helm/crd-templates.js";
-import { draftsOf, filesOf, libraryOf, missingSubchart, type Draft, type Log } from "../helm/draft.js";
+import { draftsOf, filesOf, libraryOf, type Draft, type Log } from "../helm/draft.js";
 import type { Chart } from "../load/chart.js";
 import { helmIgnore } from "../load/helmignore.js";
+import { missingSubchart } from "../load/subcharts.js";
 import { InputError } from "../model/input-error.js";
 import { checkKeptKinds, keepsResource, RESOURCES_KEPT, type KeptResources } from "./kept-resources.js";
 import { moveCrds } from "./move-crds.js";

@@ -4,15 +4,16 @@ import { InputError } from "../model/input-error.js";
 import { plainLines } from "../report/plain.js";
 import { BAD_INPUT, reportFailure } from "./command.js";
 import { addDoctor } from "./doctor.js";
+import { addPlan } from "./plan.js";
 import { addUninstall } from "./uninstall.js";
 import { addUpgrade } from "./upgrade.js";
 
 /** Set by the bundler. */
 declare const CRDLIFT_VERSION: string | undefined;
 
-/** The commands that the library chart's pods run. */
+/** The commands that the library chart's pods run, and `plan`, which their bundle has always had. */
 export function buildHookProgram(): Command {
-  return programOf([addUpgrade, addUninstall, addDoctor]);
+  return programOf([addPlan, addUpgrade, addUninstall, addDoctor]);
 }
 
 export function programOf(commands: ((program: Command) => void)[]): Command {

@@ -13,6 +13,7 @@ import {
   UnreachableError,
   type ApiStatus,
 } from "./errors.js";
+import { gate, type Gate } from "./gate.js";
 import { retryDelay } from "./retry.js";
 import { readBody, Transport, type Connection } from "./transport.js";
 
@@ -62,11 +63,10 @@ export class Cluster {
   /** How many 429s the server has sent. */
   throttled = 0;
   private readonly transport: Transport;
+  private readonly inTurn: Gate;
   private known = false;
   private clockOffsetMs = 0;
   private nextSlot = 0;
-  private active = 0;
-  private readonly queued: (() => void)[] = [];
   private lastOutage = 0;
 
   constructor(
@@ -74,6 +74,7 @@ export class Cluster {
     private readonly options: ClusterOptions = {},
   ) {
     this.transport = new Transport(connection);
+    this.inTurn = gate(options.concurrency ?? Infinity);
     options.signal?.addEventListener("abort", () => this.close(), { once: true });
   }
 
@@ -82,17 +83,8 @@ export class Cluster {
   }
 
   /** The body of a successful answer. Throws an ApiError or an UnreachableError once retrying is no use. */
-  async text(request: Request): Promise<string> {
-    if (request.urgent) return this.withRetries(request);
-    if (this.active < (this.options.concurrency ?? Infinity)) this.active++;
-    else await new Promise<void>((resolve) => this.queued.push(resolve));
-    try {
-      return await this.withRetries(request);
-    } finally {
-      const next = this.queued.shift();
-      if (next) next();
-      else this.active--;
-    }
+  text(request: Request): Promise<string> {
+    return request.urgent ? this.withRetries(request) : this.inTurn(() => this.withRetries(request));
   }
 
   private async withRetries(request: Request): Promise<string> {

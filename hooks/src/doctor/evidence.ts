@@ -3,6 +3,7 @@ import { ignoring } from "../cluster/errors.js";
 import { listAll, type ListOptions } from "../cluster/list.js";
 import { pathOf, resourceAt } from "../cluster/paths.js";
 import type { Finding } from "../model/finding.js";
+import { truncated } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
 
 /** With no namespace, the whole cluster. */
@@ -68,5 +69,5 @@ export function shared<T>(read: (evidence: Evidence) => Promise<T>): (evidence: 
 /** One line of someone else's output, as a finding may quote it. */
 export function excerpt(text: string, limit = 300): string {
   const line = text.trim().replace(/\s+/g, " ");
-  return line.length > limit ? `${line.slice(0, limit)}…` : line;
+  return truncated(line, limit);
 }

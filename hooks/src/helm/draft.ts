@@ -1,6 +1,5 @@
 import type { Chart } from "../load/chart.js";
 import type { Finding } from "../model/finding.js";
-import { InputError } from "../model/input-error.js";
 import type { ReportedStep } from "../model/report.js";
 
 /** One chart of the tree, with its files in memory, being edited. */
@@ -21,11 +20,6 @@ export interface Log {
 
 export function libraryOf(chart: Chart): Chart | undefined {
   return chart.subcharts.find(({ isLibrary }) => isLibrary);
-}
-
-export function missingSubchart(parent: Chart, name: string): InputError {
-  const reason = `depends on ${name}, which is not in its charts/ folder; run \`helm dependency build\``;
-  return new InputError(reason, { file: parent.origin });
 }
 
 /** The chart, then every subchart, enabled or not: values may turn one on later. Packaged ones become folders. */

@@ -1,10 +1,9 @@
 import type { Finding } from "../model/finding.js";
-import { InputError } from "../model/input-error.js";
 import type { JsonObject } from "../model/json.js";
 import type { Chart } from "./chart.js";
 import { filesUnder, type InputFile } from "./files.js";
 import { manifestsAmong } from "./skipped.js";
-import { enabledCharts, type Enabled } from "./subcharts.js";
+import { enabledCharts, missingSubchart, type Enabled } from "./subcharts.js";
 
 /** What a chart and its enabled subcharts give to crdlift. */
 export interface ChartContents {
@@ -33,10 +32,8 @@ export function filesIn(top: Chart, { charts, missing }: Enabled, request: Chart
   const findings: Finding[] = [];
   // The library chart is the one dependency that is known to hold no CRD.
   for (const { parent, name } of missing.filter((dependency) => dependency.name !== "crdlift")) {
+    if (!request.tolerateMissingSubcharts) throw missingSubchart(parent, name);
     const reason = `depends on ${name}, which is not in its charts/ folder, so that chart's CRDs are unknown`;
-    if (!request.tolerateMissingSubcharts) {
-      throw new InputError(`${reason}; run \`helm dependency build\``, { file: parent.origin });
-    }
     const remedy = "Run `helm dependency build`.";
     findings.push({ code: "subchart-missing", severity: "warning", message: `${parent.origin} ${reason}`, remedy });
   }

@@ -20,6 +20,11 @@ export interface Enabled {
   missing: { parent: Chart; name: string }[];
 }
 
+export function missingSubchart(parent: Chart, name: string): InputError {
+  const reason = `depends on ${name}, which is not in its charts/ folder; run \`helm dependency build\``;
+  return new InputError(reason, { file: parent.origin });
+}
+
 /** One entry for each alias. A chart in `charts/` that no dependency names is always on. */
 export function mounted(parent: Chart): Mounted[] {
   const declared = parent.dependencies.flatMap((dependency) => {

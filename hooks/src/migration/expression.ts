@@ -3,7 +3,7 @@ import type { Json } from "../model/json.js";
 import { fromCel } from "../schema/validate/cel/documents.js";
 import { compileIn, createEnvironment, outcomeOf, summary } from "../schema/validate/cel/program.js";
 
-export const VARIABLES = ["self", "parent", "object"] as const;
+const VARIABLES = ["self", "parent", "object"] as const;
 export type Variable = (typeof VARIABLES)[number];
 
 /** No value is `optional.none()`. */

@@ -1,4 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
+import { truncated } from "./finding.js";
 
 /** JSON as Kubernetes has it: an integer that a double can't hold exactly is a bigint, and no other is. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -137,8 +138,7 @@ export function digestOfCanonical(text: string | Uint8Array): string {
 
 /** A value as a finding may quote it. */
 export function quote(value: unknown, limit = 60): string {
-  const text = canonical(value);
-  return text.length > limit ? `${text.slice(0, limit)}…` : text;
+  return truncated(canonical(value), limit);
 }
 
 /** A digest as a number, for a set that has an entry for each object. It is never stored. */

@@ -33,8 +33,7 @@ export interface StorageSwitch {
 }
 
 /** How far a migration's step has come. One that has no status is yet to run. docs/reference/formats.md explains each. */
-export const STEP_STATUSES = ["finished", "syncing", "undone", "unknown"] as const;
-export type StepStatus = (typeof STEP_STATUSES)[number];
+export type StepStatus = "finished" | "syncing" | "undone" | "unknown";
 
 export interface MigrationProgress {
   /** Ties this to the rest of the record, which a release that ignores this key may rewrite. */

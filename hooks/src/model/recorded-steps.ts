@@ -7,7 +7,7 @@ export interface RecordedMigration {
 }
 
 /**
- * Release 0.1 takes each of `steps` for a bare step, and a rollback runs that code. So `steps` holds only what it can
+ * Commit a5ccc3e takes each of `steps` for a bare step, and a rollback runs that code. So `steps` holds only what it can
  * undo correctly, and `allSteps`, which it ignores, holds the migration.
  */
 export interface StoredMigration extends RecordedMigration {

@@ -1,5 +1,5 @@
 import { crdNameOf, describeReference, type CarriedReference } from "./carried.js";
-import { shellWord, type Finding } from "./finding.js";
+import { shellWord, truncated, type Finding } from "./finding.js";
 
 // The findings that a plan can foresee, and that a step can also meet in a reply.
 
@@ -29,5 +29,5 @@ export function crdRejected(crd: string, reason: string): Finding {
 /** The server quotes whole schemas, in Go's syntax. */
 export function shortened(message: string): string {
   const text = message.replace(/(Invalid value|Unsupported value): (?:[\w.[\]*]*\{.{80,}?\}|\{.{80,}?\}): /gs, "$1: ");
-  return text.length > 600 ? `${text.slice(0, 600)}…` : text;
+  return truncated(text, 600);
 }

@@ -156,7 +156,7 @@ export function withRoomFor(schema: Schema, steps: readonly CompiledStep[]): Sch
 }
 
 /** A union in every version can outgrow etcd. Descriptions are most of a large CRD, and the final one has them. */
-export function slimmed(spec: CrdSpec): CrdSpec {
+function slimmed(spec: CrdSpec): CrdSpec {
   return Buffer.byteLength(stringifyJson(spec)) > MAX_STORED_BYTES - 270_000 ? mapSchemas(spec, withoutProse) : spec;
 }
 

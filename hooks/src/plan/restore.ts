@@ -36,7 +36,7 @@ export interface RestoreFacts {
   objects: ObjectRestore[];
 }
 
-export const NAMED_OBJECTS = 100;
+const NAMED_OBJECTS = 100;
 const NO_RECORD: CrdRecord = { format: 1, owners: [], stage: "kept", labels: [], annotations: [], migrations: [] };
 
 /** Gives a backup's objects their place and their content again. It takes nothing from the objects made since. */
@@ -101,7 +101,7 @@ function objectSteps(objects: ObjectRestore[]): Step[] {
   const common = { wave: "objects", action: "restore-object" } as const;
   const named = objects.slice(0, NAMED_OBJECTS).map((restore): Step => {
     const { crd, object, live, paths = [] } = restore;
-    const description = `${live ? `put back ${firstFew(paths, 5)} in` : "create"} ${object}`;
+    const description = `${live ? `reset ${firstFew(paths, 5)} in` : "create"} ${object}`;
     return { ...common, crd, object, description, objects: [restore] };
   });
   const rest = objects.slice(NAMED_OBJECTS);

@@ -1,9 +1,8 @@
 import { join } from "node:path";
-import { missingSubchart } from "../helm/draft.js";
 import { writeFiles } from "../helm/render.js";
 import type { Chart } from "../load/chart.js";
 import { filesUnder, isHidden, isManifestFile } from "../load/files.js";
-import { hookValues, type Enabled } from "../load/subcharts.js";
+import { hookValues, missingSubchart, type Enabled } from "../load/subcharts.js";
 
 const FOLDERS = { "--crds": ["crds", "crdlift/crds"], "--migrations": ["crdlift/migrations"] };
 

@@ -14,7 +14,7 @@ export function withChild(node: Schema, segment: Pattern[number], child: Schema)
 }
 
 /** A copy of the schema with every node changed, children first. */
-export function mapNodes(schema: Schema, change: (node: Schema) => Schema): Schema {
+function mapNodes(schema: Schema, change: (node: Schema) => Schema): Schema {
   const node = { ...schema };
   const children = childrenOf(schema).map(([segment, child]) => [segment, mapNodes(child, change)] as const);
   const fields = children.filter(([segment]) => segment !== EACH);

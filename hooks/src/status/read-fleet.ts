@@ -3,7 +3,7 @@ import type { Target } from "../cluster/contexts.js";
 import { UnreachableError } from "../cluster/errors.js";
 import { CRDS, pathOf } from "../cluster/paths.js";
 import { findingFor } from "../report/failure.js";
-import { gate } from "./gate.js";
+import { gate } from "../cluster/gate.js";
 import { readCluster, type Question } from "./read-cluster.js";
 import type { ClusterStatus } from "./types.js";
 

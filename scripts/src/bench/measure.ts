@@ -42,7 +42,7 @@ export async function measure(cluster: Cluster, pipeline: Pipeline, env: NodeJS.
   return { seconds, mebibytes, ...cpus, requests: after.all - before.all, writes: after.writes - before.writes };
 }
 
-export function median(samples: Sample[]): Sample {
+function median(samples: Sample[]): Sample {
   const of = (key: keyof Sample): number => {
     const sorted = samples.map((sample) => sample[key]).sort((a, b) => a - b);
     return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;

@@ -1,5 +1,5 @@
 import { expect, test } from "@jest/globals";
-import { gate } from "../../../hooks/src/status/gate.js";
+import { gate } from "../../../hooks/src/cluster/gate.js";
 import { statusReport } from "../../../hooks/src/status/report.js";
 
 const crd = (release: string, more: object = {}) => ({

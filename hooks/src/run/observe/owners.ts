@@ -7,14 +7,14 @@ import { applicationOf, FLUX_HELM_MANAGER, kustomizationOf, toolOf, type Self } 
 import type { Metadata } from "../../model/kube.js";
 import type { CrdRecord, Owner } from "../../model/record.js";
 import { sameRelease, type Identity, type Settings } from "../../model/settings.js";
+import { hookSelector, JOBS } from "../../workloads/jobs.js";
+import { byCreation } from "../../workloads/objects.js";
 import { HelmHistory } from "./helm.js";
 
 interface Job {
   metadata: Metadata;
   spec: { template: { spec: { containers: { args?: string[] }[] } } };
 }
-
-const JOBS = { group: "batch", version: "v1", plural: "jobs" };
 
 /** Who this run is, and which other releases still exist. Each is looked up once. */
 export class Owners {
@@ -99,11 +99,10 @@ function isInstalled(revisions: readonly StoredRevision[]): boolean {
 /** The hook's own Job says who deploys the release. */
 async function newestJob(cluster: Cluster, { namespace, release }: Identity): Promise<Metadata | undefined> {
   if (release === undefined) return undefined;
-  const options = { labelSelector: "app.kubernetes.io/name=crdlift" };
+  const options = { labelSelector: hookSelector() };
   const jobs = await listAll<Job>(cluster, pathOf(JOBS, { namespace }), options).catch(ignoring(403));
   return (jobs ?? [])
     .filter(({ spec }) => spec.template.spec.containers.some(({ args }) => args?.includes(`--release=${release}`)))
-    .map(({ metadata }) => metadata)
-    .sort((a, b) => (a.creationTimestamp ?? "").localeCompare(b.creationTimestamp ?? ""))
-    .at(-1);
+    .sort(byCreation)
+    .at(-1)?.metadata;
 }

@@ -33,7 +33,7 @@ export function waitForRollout(context: RunContext, workloads: ObservedWorkload[
 }
 
 /** What a rollout still lacks; undefined once no old pod is counted and every new one is available. */
-export function stateOf(kind: string, { metadata, spec, status = {} }: Rollout): string | undefined {
+function stateOf(kind: string, { metadata, spec, status = {} }: Rollout): string | undefined {
   const { observedGeneration = 0, replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
   const wanted = spec.replicas ?? 1;
   // A StatefulSet may leave some pods, or all, for its owner to replace.

@@ -1,5 +1,5 @@
 import type { Schema } from "../../model/crd.js";
-import { counted } from "../../model/finding.js";
+import { counted, truncated } from "../../model/finding.js";
 import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
 import type { Violation } from "../../model/violation.js";
 import { formatNamed } from "./formats.js";
@@ -127,7 +127,7 @@ function checkText(
   value: string,
   report: Parameters<KeywordCheck>[1],
 ): void {
-  const rule = `the ${keyword} ${argument.length > 120 ? `${argument.slice(0, 120)}…` : argument}`;
+  const rule = `the ${keyword} ${truncated(argument, 120)}`;
   try {
     if (!test()) report(violation(keyword, argument, `${quote(value)} does not match ${rule}`));
   } catch (error) {

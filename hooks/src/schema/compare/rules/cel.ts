@@ -1,4 +1,5 @@
 import type { Schema } from "../../../model/crd.js";
+import { truncated } from "../../../model/finding.js";
 import { breaking, safe, type SchemaRule } from "../change.js";
 
 const STRING_OR_SPACE = /("""[^]*?"""|'''[^]*?'''|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\s+/g;
@@ -9,7 +10,7 @@ function rulesOf(node: Schema): Map<string, string> {
     (node["x-kubernetes-validations"] ?? []).map(({ rule, optionalOldSelf }) => {
       const line = rule.trim().replace(/\s+/g, " ");
       const key = `${!optionalOldSelf} ${rule.replace(STRING_OR_SPACE, "$1")}`;
-      return [key, line.length > 120 ? `${line.slice(0, 120)}…` : line];
+      return [key, truncated(line, 120)];
     }),
   );
 }

@@ -1,5 +1,6 @@
 import { Optional } from "@marcbachmann/cel-js";
 import type { CelRule, Schema } from "../../../model/crd.js";
+import { truncated } from "../../../model/finding.js";
 import type { Json } from "../../../model/json.js";
 import { parsePattern, type Path } from "../../../model/path.js";
 import type { Verdict } from "../../../model/violation.js";
@@ -74,5 +75,5 @@ function fieldPath({ fieldPath: path = "" }: CelRule): Path {
 
 function brief(text: string, limit = 120): string {
   const line = text.trim().replace(/\s+/g, " ");
-  return line.length > limit ? `${line.slice(0, limit)}…` : line;
+  return truncated(line, limit);
 }
