@@ -43,7 +43,7 @@ const withoutGeneratedClient: Plugin = {
 const compiledValidators: Plugin = {
   name: "compiled-validators",
   setup(bundler) {
-    bundler.onLoad({ filter: /src[/\\]\w+[/\\]\w+-validators?\.ts$/ }, async ({ path }) => {
+    bundler.onLoad({ filter: /src[/\\]\w+[/\\]\w+-validators\.ts$/ }, async ({ path }) => {
       const { ajv, ...validators } = (await import(pathToFileURL(path).href)) as { ajv: Ajv };
       const ids = Object.fromEntries(Object.keys(validators).map((name) => [name, name]));
       return { contents: standalone.default(ajv, ids), resolveDir: root };

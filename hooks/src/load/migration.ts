@@ -5,7 +5,7 @@ import type { LoadedMigration, MigrationStep } from "../model/migration.js";
 import { EACH, parsePattern, valueAt, type Path, type Pattern } from "../model/path.js";
 import { RESOURCE_FIELDS } from "../schema/walk.js";
 import type { Manifest } from "./manifest.js";
-import { validateMigration } from "./migration-validator.js";
+import { validateMigration } from "./migration-validators.js";
 import { schemaFault } from "./schema-fault.js";
 
 const METADATA_KEY = /^(?!crdlift\.dev\/)([a-z\d][-a-z\d.]{0,252}\/)?[A-Za-z\d]([-\w.]{0,61}[A-Za-z\d])?$/;
