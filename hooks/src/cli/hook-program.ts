@@ -29,6 +29,8 @@ export function programOf(commands: ((program: Command) => void)[]): Command {
 export async function runProgram(program: Command): Promise<void> {
   // V8 would let garbage grow to several times the live heap, which a thousand CRDs make large.
   setFlagsFromString("--heap-growing-percent=30");
+  // Compiling the schema walks with their callees inlined takes more CPU than it saves in a run.
+  setFlagsFromString("--no-turbo-inlining");
   // A reader that has gone, such as `head`, must not stop an upgrade halfway.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
   try {
