@@ -75,9 +75,12 @@ export async function idle(cluster: Cluster): Promise<void> {
   await waitFor(
     "the API server to be idle",
     async () => {
+      const started = performance.now();
       const before = await requestCounts(cluster);
-      await cluster.sleep(1_000);
-      return (await requestCounts(cluster)).cpu - before.cpu < 0.25;
+      // With a thousand CRDs, the metrics themselves take much of a second.
+      const pauseMs = Math.max(1_000, 10 * (performance.now() - started));
+      await cluster.sleep(pauseMs);
+      return (await requestCounts(cluster)).cpu - before.cpu < pauseMs / 4_000;
     },
     { timeoutMs: 900_000 },
   );
