@@ -1,16 +1,14 @@
 import { _, Ajv, stringify, type SchemaObject } from "ajv";
 import type { Crd } from "../model/crd.js";
+import { each, list, STRING } from "../model/json-schema.js";
 import type { KubeObject } from "../model/kube.js";
 
 // As much of an object's shape as the rest of the program relies on. Other fields are let through, for the API server
 // to judge. The bundler compiles this file's validators ahead of time.
 
-const STRING = { type: "string" };
 const BOOLEAN = { type: "boolean" };
 const NUMBER = { isNumber: true };
 const SCHEMA = { $ref: "openAPIV3Schema" };
-
-const list = (items: SchemaObject = {}): SchemaObject => ({ type: "array", items });
 
 /** Go decodes a null in a map as the zero value. */
 const map = (values: SchemaObject, zero: unknown): SchemaObject => {
@@ -22,10 +20,6 @@ function struct(properties: Record<string, SchemaObject> = {}, required: string[
   const names = required.filter((key) => properties[key] === STRING).join(" ");
   const filled = names && each({ ...STRING, minLength: 1 }, names);
   return { type: "object", nullsBecome: null, required, properties: { ...properties, ...filled } };
-}
-
-function each(schema: SchemaObject, names: string): Record<string, SchemaObject> {
-  return Object.fromEntries(names.split(" ").map((name) => [name, schema]));
 }
 
 const OPENAPI_SCHEMA = struct({

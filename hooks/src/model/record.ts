@@ -2,7 +2,7 @@ import { parseObject, stringifyJson } from "./json.js";
 import type { Metadata } from "./kube.js";
 import { pathTextsOf, type MigrationMode } from "./migration.js";
 import { isPattern } from "./path.js";
-import { fromStored, toStored, type RecordedMigration } from "./recorded-steps.js";
+import { fromStored, toStored, type RecordedMigration, type StoredMigration } from "./recorded-steps.js";
 import type { Identity } from "./settings.js";
 import { isKept, isRecord } from "./stored-validators.js";
 
@@ -88,12 +88,11 @@ function parseRecord(text: string): CrdRecord | "unreadable" {
   const stored: unknown = parseObject(text);
   if (!isRecord(stored)) return "unreadable";
   const record = stored as CrdRecord;
-  const migrations = fromStored(record.migrations);
-  const steps = [...record.migrations, ...migrations].flatMap((migration) => migration.steps);
+  const steps = record.migrations.flatMap(({ steps, allSteps = [] }: StoredMigration) => [...steps, ...allSteps]);
   if (![...steps.flatMap(pathTextsOf), ...(record.progress?.lists ?? [])].every(isPattern)) return "unreadable";
   // `kept` only informs, so an entry of an unknown kind is passed over.
   const kept = record.kept?.filter((item) => isKept(item) && (!("field" in item) || isPattern(item.field)));
-  return { ...record, kept, migrations };
+  return { ...record, kept, migrations: fromStored(record.migrations) };
 }
 
 export function usableRecord(metadata: Metadata): CrdRecord | undefined {

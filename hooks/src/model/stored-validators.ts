@@ -1,4 +1,5 @@
 import { Ajv, type SchemaObject } from "ajv";
+import { each, list, STRING } from "./json-schema.js";
 import { MIGRATION_MODES } from "./migration.js";
 
 // What crdlift stores, as docs/reference/formats.md describes it. A later release may add keys, so unknown ones pass.
@@ -6,23 +7,19 @@ import { MIGRATION_MODES } from "./migration.js";
 
 type Properties = Record<string, SchemaObject>;
 
-const STRING = { type: "string" };
-const list = (items: SchemaObject): SchemaObject => ({ type: "array", items });
-const strings = (...names: string[]): Properties => Object.fromEntries(names.map((name) => [name, STRING]));
-
 function object(required: Properties, optional: Properties = {}): SchemaObject {
   return { type: "object", required: Object.keys(required), properties: { ...required, ...optional } };
 }
 
-const OWNER = object(strings("namespace", "content"), strings("release", "scope", "chart", "appVersion", "crdVersion"));
+const OWNER = object(each(STRING, "namespace content"), each(STRING, "release scope chart appVersion crdVersion"));
 
 const ACTIONS = {
-  move: object(strings("from", "to"), strings("value", "back")),
-  set: object(strings("path", "value")),
-  refuse: object(strings("path", "message")),
+  move: object(each(STRING, "from to"), each(STRING, "value back")),
+  set: object(each(STRING, "path value")),
+  refuse: object(each(STRING, "path message")),
   map: object({ path: STRING, values: object({}) }),
-  default: object(strings("path")),
-  drop: object(strings("path")),
+  default: object(each(STRING, "path")),
+  drop: object(each(STRING, "path")),
 };
 const STEP = {
   ...object({}, { ...ACTIONS, when: STRING }),
@@ -45,30 +42,30 @@ const RECORD = object(
     migrations: list(object({ name: STRING, steps: STEPS }, { allSteps: STEPS })),
   },
   {
-    ...strings("spec", "storedAs", "reversedFor"),
+    ...each(STRING, "spec storedAs reversedFor"),
     source: OWNER,
-    input: object(strings("source", "metadata")),
+    input: object(each(STRING, "source metadata")),
     failing: list(STRING),
     progress: PROGRESS,
-    storage: object(strings("version", "since"), strings("rewrittenTo")),
-    kept: list({}),
+    storage: object(each(STRING, "version since"), each(STRING, "rewrittenTo")),
+    kept: list(),
   },
 );
 
-const KEPT = object({ for: list(STRING) }, strings("field", "version"));
+const KEPT = object({ for: list(STRING) }, each(STRING, "field version"));
 
 const INVENTORY = object({
   format: { const: 1 },
-  resources: list(object(strings("apiVersion", "kind", "plural", "name"))),
+  resources: list(object(each(STRING, "apiVersion kind plural name"))),
 });
 
 const BACKUP_INDEX = object({
   format: { const: 1 },
   // It becomes part of a file's name.
   id: { ...STRING, pattern: "^[a-z\\d-]+$" },
-  ...strings("created", "reason"),
-  parts: list(object(strings("sha256"))),
-  crds: list(object(strings("name"))),
+  ...each(STRING, "created reason"),
+  parts: list(object(each(STRING, "sha256"))),
+  crds: list(object(each(STRING, "name"))),
 });
 
 const options = { messages: false, meta: false, validateSchema: false, inlineRefs: false };
