@@ -1,6 +1,7 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
+import { toAllowance, type Allowance } from "../model/allowance.js";
 import { ALLOWABLE_CODES, ENGINE_CODES } from "../model/codes.js";
-import type { Allowance, Workload } from "../model/settings.js";
+import type { Workload } from "../model/settings.js";
 import type { CommonOptions } from "./command.js";
 import { parseDuration } from "./duration.js";
 
@@ -66,8 +67,8 @@ export function wholeNumber(text: string): number {
 }
 
 export function allowance(text: string): Allowance {
-  const [code = "", crd, ...rest] = text.split("=");
-  if (ENGINE_CODES.includes(code) && crd !== "" && rest.length === 0) return { code, crd };
+  const { code, crd } = toAllowance(text);
+  if (ENGINE_CODES.includes(code) && crd !== "" && !crd?.includes("=")) return { code, crd };
   return refuse(`Give CODE or CODE=CRD, where CODE is one of ${ALLOWABLE_CODES.join(", ")}.`);
 }
 

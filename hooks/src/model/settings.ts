@@ -1,3 +1,4 @@
+import type { Allowance } from "./allowance.js";
 import type { PreviewSink } from "./migration.js";
 
 export type Phase = "pre" | "post";
@@ -11,11 +12,6 @@ export interface Identity {
   scope?: string;
   chart?: string;
   appVersion?: string;
-}
-
-export interface Allowance {
-  code: string;
-  crd?: string;
 }
 
 export interface Workload {

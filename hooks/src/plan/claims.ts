@@ -9,7 +9,7 @@ export function hiddenRevisions({ self }: Pick<Observed, "self">, mayDo: string)
   return {
     whose: "unknown",
     description: `the revisions of ${release} can't be read, and may ${mayDo}`,
-    remedy: `Let crdlift list Secrets and ConfigMaps in ${self.namespace}, or name their namespace by --helm-storage-namespace.`,
+    remedy: `Let crdlift list Secrets and ConfigMaps in ${self.namespace}, or name their namespace by --helm-storage-namespace (chart value crdlift.helmStorageNamespace).`,
     claimants: [release],
   };
 }

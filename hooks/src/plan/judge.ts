@@ -1,5 +1,6 @@
 import { isRepeatable, type Migrated, type Migrator } from "../migration/migrate.js";
 import { originOf } from "../migration/changes.js";
+import { howToAllow } from "../model/allowance.js";
 import type { Schema } from "../model/crd.js";
 import type { Finding } from "../model/finding.js";
 import { equal, quote } from "../model/json.js";
@@ -19,7 +20,7 @@ export interface Judgement {
   failing: Violation[];
 }
 
-const FIX = "Edit the objects, or add a migration. `--allow object-invalid` goes ahead all the same.";
+const FIX = `Edit the objects, or add a migration. ${howToAllow("object-invalid")} goes ahead all the same.`;
 
 /** What keeps an object from being migrated. */
 export function migrationFindings(object: MigratedObject, { migrator }: ObjectView): Finding[] {

@@ -52,6 +52,13 @@ function planCrd(crd: DepartedCrd, deleteCrds: boolean, context: PlanContext): P
   if (deleteCrds) return pruning(crd, verdict.evidence);
   return {
     steps,
-    findings: [{ code: "crd-kept", severity: "info", crd: name, message: "stays: --delete-crds was not given" }],
+    findings: [
+      {
+        code: "crd-kept",
+        severity: "info",
+        crd: name,
+        message: "stays: --delete-crds (chart value crdlift.deleteCrds) was not given",
+      },
+    ],
   };
 }

@@ -40,7 +40,7 @@ export async function waitOnOperator(context: RunContext, probe: Probe, crd?: st
     return state;
   });
   if (missing === undefined) return { waited: said !== undefined };
-  const remedy = "Fix the cause, or raise --timeout, and run this again.";
+  const remedy = "Fix the cause, or raise --timeout (chart value crdlift.timeout), and run this again.";
   const timedOut: Finding = {
     code: "wait-timed-out",
     severity: "error",

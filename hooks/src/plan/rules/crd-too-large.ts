@@ -1,3 +1,4 @@
+import { howToAllow } from "../../model/allowance.js";
 import type { Finding } from "../../model/finding.js";
 import { stringifyJson } from "../../model/json.js";
 import type { CrdWrite } from "../step.js";
@@ -10,6 +11,6 @@ export function crdTooLarge({ name, live, spec, labels, annotations, record }: C
   const bytes = specBytes(spec) + Buffer.byteLength(stringifyJson([labels, annotations, record]));
   if (bytes <= MAX_STORED_BYTES) return [];
   const message = `would take ${bytes} bytes, and etcd stores ${MAX_STORED_BYTES} or so by default`;
-  const remedy = "Ship it without descriptions. If etcd's limit has been raised, pass `--allow crd-too-large`.";
+  const remedy = `Ship it without descriptions. If etcd's limit has been raised, pass ${howToAllow("crd-too-large")}.`;
   return [{ code: "crd-too-large", severity: "error", crd: name, message, remedy }];
 }

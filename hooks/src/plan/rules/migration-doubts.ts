@@ -3,6 +3,7 @@ import { fieldPathOf, ownsField } from "../../migration/ownership.js";
 import { isOurUpdate } from "../../migration/managed-fields.js";
 import { emptiesFieldOf } from "../../migration/progress.js";
 import { pathsOf } from "../../migration/steps.js";
+import { howToAllow } from "../../model/allowance.js";
 import { schemaOf, storageVersion } from "../../model/crd.js";
 import { lastApplied } from "../../model/deployer.js";
 import type { Finding } from "../../model/finding.js";
@@ -59,8 +60,7 @@ export function migrationAmbiguous({ upgrade, scan }: ScannedCrd): Finding[] {
     if (step.kind !== "drop" || status !== "unknown") {
       return [{ ...common, severity: step.kind === "drop" ? "warning" : "info", message }];
     }
-    const remedy =
-      "If the values date from before that migration, pass `--allow migration-ambiguous`. If not, leave the step out.";
+    const remedy = `If the values date from before that migration, pass ${howToAllow("migration-ambiguous")}. If not, leave the step out.`;
     return [{ ...common, severity: "error", message: `${message}, and no record says whether it has run`, remedy }];
   });
 }

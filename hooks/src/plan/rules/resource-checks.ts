@@ -1,3 +1,4 @@
+import { howToAllow } from "../../model/allowance.js";
 import { crdNameOf } from "../../model/carried.js";
 import { schemaOf, versionNamed } from "../../model/crd.js";
 import { deployersOf, isOurs } from "../../model/deployer.js";
@@ -46,7 +47,7 @@ function ownedElsewhere({ reference, live, abandoned }: ObservedResource, { obse
   const other = claims.find(({ isNamed }) => isNamed);
   if (!reference || !live || !other || claims.some(isOurs) || abandoned) return [];
   const message = `is deployed by ${other.description}`;
-  const remedy = "Give this release's resource another name. `--allow resource-owned` takes it over.";
+  const remedy = `Give this release's resource another name. ${howToAllow("resource-owned")} takes it over.`;
   return [
     { code: "resource-owned", severity: "error", crd: crdNameOf(reference), object: objectName(live), message, remedy },
   ];

@@ -6,5 +6,6 @@ import type { Step } from "../step.js";
 export function rolloutUnseen(steps: Step[], { workloads, self }: Observed): Finding[] {
   if (workloads !== undefined || !steps.some(({ action }) => action === "wait-rollout")) return [];
   const message = `this user is forbidden to list deployments.apps and statefulsets.apps in ${self.namespace}`;
-  return [{ code: "forbidden", severity: "error", message, remedy: "Allow that, or name the operator by --wait-for." }];
+  const remedy = "Allow that, or name the operator by --wait-for (chart value crdlift.waitFor).";
+  return [{ code: "forbidden", severity: "error", message, remedy }];
 }
