@@ -1,5 +1,6 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect } from "@jest/globals";
 import { stringify } from "yaml";
 import { runHelm } from "../../scripts/src/lab/helm.js";
@@ -243,3 +244,29 @@ slowTest("the plugin installs on Helm 3.14, and upgrades", async () => {
   await expectNothingLost();
   expect((await release.get(upstream.stores.name, "own")).spec.tier).toBe("gold");
 });
+
+testOnHelm(
+  lab,
+  "a rollback warns of this release's subchart CRD that no revision holds, and of no neighbour's",
+  async (release, widgets) => {
+    const chartWith = (kind: Widgets, fields: string[]) =>
+      writeChart({
+        crdlift: false,
+        subcharts: [{ name: "api", crdlift: false, files: { "crds/kind.yaml": kind.crd(fields) } }],
+      });
+    const neighbour = new HelmRelease(lab, release.version, `${release.name}-canary`, release.namespace);
+    const gadgets = new Widgets(widgets.id, "Gadget");
+    await succeeds(plugin(neighbour, "upgrade", chartWith(gadgets, ["size"]), "--install", "--create-namespace"));
+    await release.install(chartWith(widgets, ["size"]));
+    // Creation times are whole seconds.
+    await sleep(1_000);
+    await release.upgrade(chartWith(widgets, ["size"]));
+    await succeeds(plugin(release, "upgrade", chartWith(widgets, ["size", "colour"])));
+    const { spec } = await lab.get("crd", widgets.name);
+
+    const output = await succeeds(plugin(release, "rollback", "1"));
+    expect(output).toMatch(new RegExp(`${widgets.name}.*crd-not-rolled-back`));
+    expect(output).not.toContain(gadgets.name);
+    expect((await lab.get("crd", widgets.name)).spec).toEqual(spec);
+  },
+);
