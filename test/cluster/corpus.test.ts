@@ -124,7 +124,9 @@ describeWithCorpus("real CRD histories", () => {
   }
 
   test("the example migrations carry BackendTLSPolicy to v1alpha3, and retype GatewayClass's features", async () => {
-    const flags = [`--migrations=${join(repositoryRoot, "examples/migrations")}`];
+    const flags = ["backendtlspolicy-v1alpha3.yaml", "gatewayclass-supported-features.yaml"].map(
+      (file) => `--migrations=${join(repositoryRoot, "examples/migrations", file)}`,
+    );
     const policy = (version: string, name: string) =>
       `/apis/${GATEWAY}/${version}/namespaces/default/backendtlspolicies/${name}`;
     const apply = (name: string, spec: object) =>
