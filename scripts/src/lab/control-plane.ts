@@ -62,6 +62,8 @@ export class ControlPlane {
       `--service-account-signing-key-file=${pki("service-account.key")}`,
       "--service-account-issuer=https://kubernetes.default.svc",
       "--service-cluster-ip-range=10.96.0.0/16",
+      // A webhook's cluster IP leads out of the lab, onto whatever network the machine is on.
+      "--enable-aggregator-routing=true",
       "--authorization-mode=RBAC",
       "--allow-privileged",
       // It taints each new node as not ready, which only the node lifecycle controller would undo.
