@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { useLab, waitFor } from "../support/lab.js";
+import { scratchFolder } from "../support/helm-charts.js";
+import { repositoryRoot, run, useLab, waitFor } from "../support/lab.js";
 
 const lab = useLab();
 
@@ -60,4 +61,30 @@ test("RBAC is on, and data outlives a restart of the API server", async () => {
   const { stderr } = await lab.kubectl(["get", "secrets"], { env: { KUBECONFIG }, allowFailure: true });
   expect(stderr).toContain("Forbidden");
   expect(await lab.etcdGet("/registry/serviceaccounts/default/nobody")).toHaveLength(1);
+});
+
+test("a webhook's Service is not dialled at its cluster IP", async () => {
+  await lab.kubectl(["create", "service", "clusterip", "guard", "--tcp=443"]);
+  const webhook = {
+    name: "guard.example.com",
+    admissionReviewVersions: ["v1"],
+    sideEffects: "None",
+    clientConfig: { service: { namespace: "default", name: "guard" } },
+    rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["limitranges"] }],
+  };
+  const metadata = { name: "guard" };
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  await create({ apiVersion, kind: "ValidatingWebhookConfiguration", metadata, webhooks: [webhook] });
+  const input = JSON.stringify({ apiVersion: "v1", kind: "LimitRange", metadata });
+  const refusal = async () =>
+    (await lab.kubectl(["create", "--dry-run=server", "-f", "-"], { input, allowFailure: true })).stderr;
+  expect(await waitFor("the webhook", refusal)).toContain('no endpoints available for service "guard"');
+});
+
+test("programs are installed where micromamba is only a shell function, as its installer leaves it", async () => {
+  const MAMBA_EXE = process.env.MAMBA_EXE || (await run("which", ["micromamba"])).stdout.trim();
+  const env = { MAMBA_EXE, PATH: scratchFolder(), XDG_CACHE_HOME: scratchFolder() };
+  const args = ["--import", "tsx", "scripts/src/lab/main.ts", "which", "jq"];
+  const jq = (await run(process.execPath, args, { cwd: repositoryRoot, env })).stdout.trim();
+  expect((await run(jq, ["-n", "1 + 1"])).stdout).toBe("2\n");
 });

@@ -80,11 +80,14 @@ export async function toolFolder(tools = USUAL): Promise<string> {
   return folder;
 }
 
-async function install(spec: string, prefix: string): Promise<void> {
+/** Makes `prefix` anew, with a conda-forge package in it. */
+export async function install(spec: string, prefix: string): Promise<void> {
   process.stderr.write(`lab: installing ${spec} from conda-forge into ${prefix}\n`);
   await rm(prefix, { recursive: true, force: true });
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "-c", "conda-forge", "--override-channels", spec];
-  await run("micromamba", args, { env: { MAMBA_ROOT_PREFIX: join(cache, "mamba") } }).catch((error: unknown) => {
+  // Its installer makes `micromamba` a shell function, and names the program in this variable alone.
+  const micromamba = process.env.MAMBA_EXE || "micromamba";
+  await run(micromamba, args, { env: { MAMBA_ROOT_PREFIX: join(cache, "mamba") } }).catch((error: unknown) => {
     if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
     throw new Error(
       "The lab installs its programs with micromamba, which is not on PATH. It is one static file: see " +

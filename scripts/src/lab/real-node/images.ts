@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { copyFile, mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { run } from "../process.js";
+import { install } from "../tools.js";
 
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:lab";
 /** The name that the charts use. It holds conda-forge's Node, on glibc. */
@@ -15,8 +16,7 @@ export async function buildImages(work: string, busybox: string, out: string): P
   await saveImage(BUSYBOX_IMAGE, join(work, "busybox"), ["sleep", "365d"], out);
 
   const prefix = join(work, "conda");
-  const channel = ["--channel", "conda-forge", "--override-channels"];
-  await run("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, NODE_PACKAGE]);
+  await install(NODE_PACKAGE, prefix);
   await copyTo(join(prefix, "bin/node"), join(work, "node/usr/local/bin/node"));
   for (const library of await librariesOf([join(prefix, "bin/node")])) {
     const path = library.startsWith(prefix) ? join("usr/local/lib", basename(library)) : library;
