@@ -143,15 +143,14 @@ describeWithCorpus("real CRD histories", () => {
       targetRef: { ...targetRef, namespace: "other" },
       tls: { hostname: "a.example.com", wellKnownCACerts: "System" },
     });
-    const refused = await upgrade(w, "gateway-api/v1.1.0", [flags[0] + "/backendtlspolicy-v1alpha3.yaml"], 1);
+    const refused = await upgrade(w, "gateway-api/v1.1.0", [flags[0]], 1);
     expect(refused.found("migration-loses-value")).toMatchObject([
       { object: "default/system-ca", path: "spec.targetRef.namespace" },
     ]);
     expect(refused.writes).toEqual([]);
 
     await apply("system-ca", { targetRef, tls: { hostname: "a.example.com", wellKnownCACerts: "System" } });
-    for (const phase of ["pre", "post"])
-      await upgrade(w, "gateway-api/v1.1.0", [flags[0] + "/backendtlspolicy-v1alpha3.yaml", `--phase=${phase}`]);
+    for (const phase of ["pre", "post"]) await upgrade(w, "gateway-api/v1.1.0", [flags[0], `--phase=${phase}`]);
     const stored = (await lab.etcdGet(`/registry/${GATEWAY}/backendtlspolicies/`)).map(({ value }) =>
       JSON.parse(value),
     );
