@@ -176,6 +176,24 @@ scenario("both shapes stay while an older owner lives, and go with its upgrade's
   expect([await specOf(w), await w.fields()]).toEqual([{ b: "x" }, ["b"]]);
 });
 
+scenario("a default goes on while an older owner lives, and a second sync writes nothing", async (w) => {
+  const chart = { flags: ["--chart=widgets"] };
+  for (const release of ["main", "other"]) await w.ship(having(w, "a"), { ...chart, release, version: "1" });
+  await w.put("a", { a: "x" });
+  const crd = having(w, "a", "b");
+  const newer = { ...chart, steps: [{ default: { path: "spec.b", value: "y" } }], version: "2" };
+  await inPhases(w, crd, newer);
+  for (const phase of ["pre", "post"] as const) expect((await w.ship(crd, { ...newer, phase })).writes).toEqual([]);
+  const { findings } = await w.run(["status", "--release=main", `--namespace=${w.namespace}`]);
+  expect(findings).toMatchObject([{ code: "crd-kept", message: expect.stringContaining("migrations go on") }]);
+
+  await w.put("late", { a: "x" });
+  await inPhases(w, crd, { ...newer, release: "other" });
+  for (const name of ["a", "late"]) expect((await w.get(name)).spec).toEqual({ a: "x", b: "y" });
+  expect((await w.live()).metadata.labels).toBeUndefined();
+  expect((await w.ship(crd, newer)).writes).toEqual([]);
+});
+
 scenario("a dropped value comes back from the backup after an edit and a second sync", async (w) => {
   await w.ship(w.crd({ versions: ["v1beta1"], spec: object({ a: text, legacy: text }) }));
   await w.put("theirs", {}, { version: "v1beta1", manager: "argocd-controller", metadata: tenant });

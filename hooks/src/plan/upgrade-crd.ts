@@ -76,10 +76,11 @@ function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const passing = pass ? objects.passSteps(crd, pass, context, evidence) : [];
   const switching = pass && passing.length > 0 ? objects.switchSteps(crd, pass, kept.rest, context) : [];
   const status = pass || kept.rest.kind === "keep" ? statusSteps(crd, context) : [];
-  const stage = final === shipped.crd.spec ? "final" : "kept";
   const retained = mode === "copy" ? [WHOLE_OBJECT] : kept.fields;
   const statuses = view?.migrator && statusesAtEnd(due, retained, servesBridge, schemaOf(storageVersion(wanted)));
-  const goesOn = stage === "kept" && Object.values(statuses ?? {}).some((status) => status !== "finished");
+  const goesOn = Object.values(statuses ?? {}).some((status) => status !== "finished");
+  // A step can go on for an older owner although the schema keeps nothing for it.
+  const stage = final === shipped.crd.spec && !goesOn ? "final" : "kept";
   const end: Advance = { stage, kept: kept.recorded, statuses, post: goesOn ? { mode, versions: staying } : undefined };
   return { kept, final, end, pass, middle: [...conversionSteps(crd, context), ...status, ...switching, ...passing] };
 }

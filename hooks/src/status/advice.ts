@@ -70,7 +70,11 @@ function unshipped({ name, unshipped, objects }: CrdStatus, flags: string): Advi
   return { code: "crd-unshipped", message: `nobody is known to ship it (${unshipped}), and ${has}`, remedy };
 }
 
-function kept({ state, kept }: CrdStatus): Advice[] {
+function kept({ state, kept, migrating }: CrdStatus): Advice[] {
+  if (migrating && kept.length === 0) {
+    const message = "its migrations go on, since an older release or API version can still write the old shape";
+    return [{ code: "crd-kept", message, remedy: "Once none can, an upgrade finishes them." }];
+  }
   if (state === "kept" && kept.length === 0) {
     const remedy = "Pass the release's CRDs as --crds to see what.";
     return [{ code: "crd-kept", message: "has more than its release ships, and its record does not say what", remedy }];

@@ -1,5 +1,6 @@
 import { pathOf, resourceOf } from "../cluster/paths.js";
 import { isEstablished } from "../doctor/read/crds.js";
+import { progressOf } from "../migration/progress.js";
 import { readableVersion, schemaOf, storageVersion, type Crd } from "../model/crd.js";
 import type { Json } from "../model/json.js";
 import { parsePattern, type Pattern } from "../model/path.js";
@@ -40,6 +41,7 @@ export function describe(live: Crd, wanted: Wanted | undefined): Described {
     storage: storageVersion(spec).name,
     stored: live.status?.storedVersions ?? [],
     kept,
+    migrating: (record?.stage === "kept" && progressOf(record).post !== undefined) || undefined,
     unconverted: unconverted.length > 0 ? unconverted.slice(0, 20) : undefined,
     position: comparison?.position,
     positionReason: comparison?.reason,

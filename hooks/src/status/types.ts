@@ -41,6 +41,8 @@ export interface CrdStatus {
   objects?: number;
   uncounted?: string;
   kept: Kept[];
+  /** Its migrations go on after the upgrade, since objects can still get the old shape. */
+  migrating?: true;
   /** Fields that some versions have and others lack or type otherwise, with no webhook to convert them. */
   unconverted?: string[];
   /** The evidence that nobody ships it. */

@@ -23,4 +23,8 @@ export const SHRUNK: Record<string, History> = {
     changes: [[{ kind: "retype", pick: 0, to: 0 }]],
     events: [upgrade(1, true), secondOwner(1), set("old", "patch", 0)],
   },
+  "a step goes on for an older owner that never had its field": {
+    changes: [[{ kind: "add", pick: 0, to: 2 }], [{ kind: "compute", pick: 4, to: 1 }]],
+    events: [secondOwner(0), upgrade(2)],
+  },
 };
