@@ -1,6 +1,6 @@
 import type { Schema } from "../model/crd.js";
 import { clone, equal, isObject, type Json } from "../model/json.js";
-import { startsWith, valueAt, type Path } from "../model/path.js";
+import { overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { prune } from "../schema/coerce.js";
 import { sameShape } from "../schema/shape.js";
 import { compileChecker } from "../schema/validate/checker.js";
@@ -9,7 +9,7 @@ import { isOriginal, type State } from "./changes.js";
 import { isEmpty, put } from "./edit.js";
 import { evaluate, fail, holds } from "./evaluate.js";
 import type { Expression } from "./expression.js";
-import type { Move } from "./steps.js";
+import { destination, type CompiledStep, type Move } from "./steps.js";
 
 /** A move into or out of the value's own path: `port` to `port.number`, or back. */
 export function reshape(state: State, step: Move, from: Path, to: Path): "copied" | undefined {
@@ -49,7 +49,11 @@ function isWrapped(state: State, value: Json, from: Path, to: Path): boolean {
 /** A computed move onto its own path. Only the schemas can say whether a value has been through it already. */
 export function recompute(state: State, step: Move, expression: Expression, path: Path): void {
   const stored = valueAt(state.result, path) ?? null;
-  const [node, between] = [nodeAt(state.target, path), nodeAt(state.bridge, path)];
+  const later = state.steps.slice(state.steps.indexOf(step) + 1);
+  const home = destination(step.to, later);
+  const leaves = home !== undefined && !overlaps(home, step.to);
+  const node = leaves && isChangedAgain(step.to, later) ? undefined : nodeAt(state.target, leaves ? home : path);
+  const between = nodeAt(state.bridge, path);
   const before = misfits(stored, node);
   const fits = before.length === 0;
   const isRetyped = node !== undefined && between !== undefined && !sameShape(node, between);
@@ -63,10 +67,22 @@ export function recompute(state: State, step: Move, expression: Expression, path
     state.changes.push({ kind: "drop", path, original });
     return void state.leaving.push(path);
   }
-  const isUnknown = state.lacksOldSchema || node?.type === undefined;
-  if (fits && isUnknown && !equal(evaluate(state, expression, path, value), { value })) return;
+  const isSettled = (): boolean => equal(evaluate(state, expression, path, value), { value });
+  if (fits && leaves && !state.lacksOldSchema && between?.type !== undefined) {
+    // The old type tells, unless the result has it too. A second run would not show that, since the value moves on.
+    if (!misfits(value, between).includes("type") && !isSettled())
+      return fail(state, step, path, "nothing shows whether it has been computed already: move it to a new name");
+  } else if (fits && (state.lacksOldSchema || node?.type === undefined) && !isSettled()) return;
   state.changes.push({ kind: "map", path, original, isRetyped: before.includes("type") });
   put(state.result, path, value);
+}
+
+/** Whether one of these steps computes or reshapes the value at `path`, so that its last type says nothing of this one. */
+function isChangedAgain(path: Pattern, steps: readonly CompiledStep[]): boolean {
+  return steps.some((step, i) => {
+    if (step.kind !== "move" || !(step.value ?? overlaps(step.from, step.to))) return false;
+    return overlaps(step.from, destination(path, steps.slice(0, i)) ?? path);
+  });
 }
 
 /** The keywords of a node that a value breaks. */

@@ -27,4 +27,8 @@ export const SHRUNK: Record<string, History> = {
     changes: [[{ kind: "add", pick: 0, to: 2 }], [{ kind: "compute", pick: 4, to: 1 }]],
     events: [secondOwner(0), upgrade(2)],
   },
+  "a rollback undoes a computation in place, under a parent that was renamed before it": {
+    changes: [[{ kind: "rename-parent", pick: 0, to: 0 }], [{ kind: "recompute", pick: 1, to: 0 }]],
+    events: [upgrade(2), upgrade(-2), upgrade(2)],
+  },
 };

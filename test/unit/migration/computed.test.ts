@@ -1,4 +1,4 @@
-import { expect, test } from "@jest/globals";
+import { describe, expect, test } from "@jest/globals";
 import { backwards } from "../../../hooks/src/migration/backwards.js";
 import { compileExpression } from "../../../hooks/src/migration/expression.js";
 import { isRepeatable, keeping, migrate } from "../../../hooks/src/migration/migrate.js";
@@ -188,4 +188,37 @@ test("the record's `steps` hold only what release 0.1 can undo, and it reads bac
     { name: "mixed", steps: [], allSteps: migrations[1].steps },
   ]);
   expect(readRecord({ annotations: { [RECORD_ANNOTATION]: text } })).toEqual(record);
+});
+
+describe("a computation in place, in a release that is skipped", () => {
+  const toText = {
+    move: { from: "spec.a", to: "spec.a", value: "'v' + string(self)", back: "int(self.substring(1))" },
+  };
+  const rename = { move: { from: "spec.a", to: "spec.b" } };
+
+  test("is made before the field is renamed, and the old operator keeps its value", () => {
+    const { pre, post } = upgrade([toText, rename], { a: 1 }, { b: "v1" });
+    const bridged = pre(item({ a: 7 }));
+    expect([bridged.spec, pre(bridged).spec, post(bridged).spec]).toEqual([
+      { a: 7, b: "v7" },
+      { a: 7, b: "v7" },
+      { b: "v7" },
+    ]);
+  });
+
+  test("is made before the field is computed again", () => {
+    const again = { move: { from: "spec.a", to: "spec.b", value: "string(self) + '!'" } };
+    expect(upgrade([toText, again], { a: 1 }, { b: "v1!" }).post(item({ a: 7 })).spec).toEqual({ b: "v7!" });
+  });
+
+  test("is undone before the rename that came first", () => {
+    const first = { move: { from: "spec.z", to: "spec.a" } };
+    expect(upgrade([first, toText], { z: 1 }, { a: "v1" }).back(item({ a: "v7" })).spec).toEqual({ z: 7, a: "v7" });
+  });
+
+  test("fails where the types can't show whether it has been made", () => {
+    const scale = { move: { from: "spec.a", to: "spec.a", value: "self * 1000" } };
+    const { faults } = upgrade([scale, rename], { a: 1 }, { b: 1 }).run(item({ a: 7 }));
+    expect(faults).toMatchObject([{ kind: "failed", message: expect.stringContaining("computed already") }]);
+  });
 });
