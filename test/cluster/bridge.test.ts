@@ -1,4 +1,6 @@
 import { expect } from "@jest/globals";
+import { gte } from "semver";
+import { KUBERNETES } from "../../scripts/src/lab/tools.js";
 import fc from "fast-check";
 import { crdPath } from "../../hooks/src/cluster/paths.js";
 import { formatPath } from "../../hooks/src/model/path.js";
@@ -131,7 +133,8 @@ const SELECTIONS = {
   ],
 };
 
-for (const [name, crds] of Object.entries(SELECTIONS)) {
+// An API server before 1.30 refuses a CRD that has selectableFields.
+for (const [name, crds] of Object.entries(gte(KUBERNETES, "1.30.0") ? SELECTIONS : {})) {
   scenario(`an upgrade and its rollback go through with ${name}`, async (w) => {
     const [old, next] = crds(w);
     await w.ship(old, { version: "1" });

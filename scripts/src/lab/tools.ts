@@ -5,15 +5,15 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isRunning, run } from "./process.js";
 
-const kubernetes = process.env.CRDLIFT_LAB_KUBERNETES ?? "1.34.3";
+export const KUBERNETES = process.env.CRDLIFT_LAB_KUBERNETES ?? "1.34.3";
 
 /** Each tool's conda-forge package, and its name inside that package where the two differ. */
 const TOOLS = {
   etcd: { spec: "etcd=3.4.16" },
-  "kube-apiserver": { spec: `kubernetes-server=${kubernetes}` },
-  "kube-controller-manager": { spec: `kubernetes-server=${kubernetes}` },
-  "kube-scheduler": { spec: `kubernetes-server=${kubernetes}` },
-  kubectl: { spec: `kubernetes-client=${kubernetes}` },
+  "kube-apiserver": { spec: `kubernetes-server=${KUBERNETES}` },
+  "kube-controller-manager": { spec: `kubernetes-server=${KUBERNETES}` },
+  "kube-scheduler": { spec: `kubernetes-server=${KUBERNETES}` },
+  kubectl: { spec: `kubernetes-client=${KUBERNETES}` },
   helm: { spec: "kubernetes-helm=3.19.0" },
   helm3: { spec: "kubernetes-helm=3.19.0", program: "helm" },
   helm4: { spec: "kubernetes-helm=4.2.0", program: "helm" },
@@ -70,7 +70,7 @@ export async function toolPath(tool: Tool): Promise<string> {
 
 /** Installs tools, by default all that `npm test` uses, and returns a folder for PATH in which `helm` is Helm 3. */
 export async function toolFolder(tools = USUAL): Promise<string> {
-  const folder = join(cache, `bin-${kubernetes}`);
+  const folder = join(cache, `bin-${KUBERNETES}`);
   await mkdir(folder, { recursive: true });
   for (const tool of tools) {
     const draft = join(folder, `.${tool}.${crypto.randomUUID()}`);

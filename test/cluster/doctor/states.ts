@@ -7,7 +7,8 @@ export const ago = (minutes: number) => new Date(Date.now() - minutes * 60_000).
 
 export function workload(kind: string, name: string, image: string, { labels = {}, container = {}, pod = {} } = {}) {
   const template = { metadata: { labels: { app: name } }, spec: { ...podSpec(image, container), ...pod } };
-  const spec = { selector: { matchLabels: { app: name } }, template };
+  const service = kind === "StatefulSet" && { serviceName: name };
+  const spec = { selector: { matchLabels: { app: name } }, template, ...service };
   return { apiVersion: "apps/v1", kind, metadata: { name, labels }, spec };
 }
 
