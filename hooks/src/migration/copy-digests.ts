@@ -27,21 +27,29 @@ export function isStamped({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[COPIED_ANNOTATION] !== undefined;
 }
 
+/** The ends of a release's moves. */
+export interface Ends {
+  known: readonly Pattern[];
+  /** Those that agree now, and those whose move has not run, so that their digests still hold. The others lose theirs. */
+  stamped: readonly Pattern[];
+  untouched: readonly Pattern[];
+}
+
 /**
- * The annotation for an object in which `ends` agree, except at the paths that are `ahead` of their other end. Ends that
- * only another release's migrations know keep their digests.
+ * The annotation for an object in which the stamped ends agree, except at the paths that are `ahead` of their other end.
+ * Ends that only another release's migrations know keep their digests.
  */
 export function stamp(
   object: KubeObject,
-  ends: { known: readonly Pattern[]; stamped: boolean },
+  ends: Ends,
   { ahead, copied, sets }: { ahead: readonly Path[]; copied: readonly Path[]; sets: Digests },
 ): string | undefined {
   const earlier = stampOf(object);
-  const known = ends.known.map(formatPath);
-  const paths = Object.fromEntries(Object.entries(earlier.paths).filter(([end]) => !known.includes(end)));
+  const stale = ends.known.filter((end) => !ends.untouched.includes(end)).map(formatPath);
+  const paths = Object.fromEntries(Object.entries(earlier.paths).filter(([end]) => !stale.includes(end)));
   const items: Digests = {};
   const copies = new Set(earlier.copies);
-  for (const end of ends.stamped ? ends.known : []) {
+  for (const end of ends.stamped) {
     const found = expand(object, end);
     if (found.length === 0) continue;
     const digestAt = (path: Path): string =>

@@ -3,7 +3,7 @@ import type { KubeObject } from "../model/kube.js";
 import { expand, formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { itemPattern, restOfItem, short, stampOf } from "./copy-digests.js";
 import { indexesOf, withIndexes } from "./edit.js";
-import { destination, movesIn, type CompiledStep } from "./steps.js";
+import { destination, movesIn, vacates, type CompiledStep, type Move } from "./steps.js";
 
 /** The end of a move that has been edited since the copy. */
 export type Side = "from" | "to" | "neither";
@@ -50,6 +50,20 @@ export function laterSide(object: KubeObject, ends: readonly Pattern[], from: Pa
   const alike = then.filter(({ rest }) => rest === now.rest);
   const sides = new Set((alike.length > 0 ? alike : then).flatMap((pair) => sideOf(now, pair) ?? []));
   return sides.size === 1 ? [...sides][0] : undefined;
+}
+
+/** Whether a value that an earlier step moves into this move's source has been edited since the copy. */
+export function hasEditedPart(object: KubeObject, move: Move, steps: readonly CompiledStep[]): boolean {
+  const earlier = steps.slice(0, steps.indexOf(move));
+  return earlier.some((step, i) => {
+    if (step.kind !== "move" || !vacates(step)) return false;
+    const at = destination(step.to, earlier.slice(i + 1));
+    if (at === undefined || at.length <= move.from.length || !overlaps(at, move.from)) return false;
+    const digests = own(stampOf(object).paths, formatPath(step.from));
+    const isEdited = (path: Path): boolean =>
+      own(digests, indexesOf(step.from, path).join()) !== short(valueAt(object, path));
+    return expand(object, step.from).some(isEdited);
+  });
 }
 
 function sideOf(now: Pair, then: Pair): Side | undefined {

@@ -2,12 +2,22 @@ import type { Schema } from "../model/crd.js";
 import { clone, equal, fingerprint, own, setOwn, type JsonObject } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { withEntries } from "../model/patch.js";
-import { anyIndex, expand, formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
+import {
+  anyIndex,
+  EACH,
+  expand,
+  formatPath,
+  overlaps,
+  startsWith,
+  valueAt,
+  type Path,
+  type Pattern,
+} from "../model/path.js";
 import { fillDefaults } from "../schema/coerce.js";
 import { sameShape } from "../schema/shape.js";
 import { nodeAt } from "../schema/walk.js";
 import type { Change, Migrator, Run } from "./changes.js";
-import { COPIED_ANNOTATION, stamp, stampOf, type Digests } from "./copy-digests.js";
+import { COPIED_ANNOTATION, stamp, stampOf, type Digests, type Ends } from "./copy-digests.js";
 import { canPut, comparePaths, indexesOf, put } from "./edit.js";
 import { uses } from "./expression.js";
 import { runSteps } from "./run-steps.js";
@@ -17,6 +27,8 @@ export type { Migrator };
 
 export interface Migrated extends Run {
   stored: KubeObject;
+  /** The steps that were left out, since they wait for the rollout. */
+  waiting?: readonly CompiledStep[];
 }
 
 /** `result` is the object in the new shape alone. */
@@ -80,7 +92,6 @@ export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: 
   kept.push(...changes.filter((change) => wouldRepeat(change, kept) && !kept.includes(change)));
   const object = kept.length === 0 ? result : clone(result);
   putBack(object, stored, kept);
-  const ends = movesIn(migrator.steps).flatMap(({ from, to }) => [from, to]);
   const bothShapes = kept.some(({ kind }) => kind === "move");
   // The server will fill in defaults, and the digests must be of what it stores.
   const settled = changes.length === 0 ? object : defaulted(object, migrator.bridge);
@@ -88,8 +99,16 @@ export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: 
     changes.flatMap((change) => (change.kind === "move" && change.outcome === outcome ? [change.to] : []));
   const ahead = targets("overruled");
   const sets = setDigests(migrated, migrator, kept, keeps);
-  const digests = stamp(settled, { known: ends, stamped: bothShapes }, { ahead, copied: targets("copied"), sets });
+  const digests = stamp(settled, endsOf(migrated, migrator, bothShapes), { ahead, copied: targets("copied"), sets });
   return withDigests(settled, digests);
+}
+
+function endsOf({ waiting = [] }: Migrated, { steps }: Migrator, bothShapes: boolean): Ends {
+  const ends = (some: readonly CompiledStep[]): Pattern[] => movesIn(some).flatMap(pathsOf);
+  const [made, pending] = [ends(steps.filter((step) => !waiting.includes(step))), ends(waiting)];
+  // Where old digests may mislead, none is safer: values that differ are then a conflict.
+  const misleads = pending.some((end) => end.includes(EACH) || made.some((other) => overlaps(end, other)));
+  return { known: ends(steps), stamped: bothShapes ? made : [], untouched: misleads ? [] : pending };
 }
 
 function putBack(object: KubeObject, stored: KubeObject, kept: readonly Change[]): void {

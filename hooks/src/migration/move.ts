@@ -6,7 +6,7 @@ import { isOriginal, originOf, type Change, type Outcome, type State } from "./c
 import { isStamped, stampOf } from "./copy-digests.js";
 import { canPut, indexesOf, isEmpty, put, remove, withIndexes } from "./edit.js";
 import { evaluate, fail, holds, pathsIn } from "./evaluate.js";
-import { laterSide, type Side } from "./later-side.js";
+import { hasEditedPart, laterSide, type Side } from "./later-side.js";
 import { recompute, reshape } from "./reshape.js";
 import { movesIn, readsOf, type Move } from "./steps.js";
 
@@ -113,6 +113,7 @@ function laterOf(state: State, leg: Leg): Side | undefined {
 function editedSide(state: State, { step, from, to, earlier }: Leg): Side | undefined {
   const ends = movesIn(state.steps).flatMap((move) => [move.from, move.to]);
   const side = laterSide(state.stored, ends, originOf(from, earlier), originOf(to, earlier));
+  if (side !== undefined && hasEditedPart(state.stored, step, state.steps)) return side === "to" ? undefined : "from";
   // With both ends as they were, it is another of the expression's inputs that has changed.
   const hasInputs = step.value !== undefined && readsOf(step.value, from).length > 0;
   const isRestored = stampOf(state.stored).copies.includes(formatPath(step.from));

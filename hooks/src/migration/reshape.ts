@@ -1,6 +1,6 @@
 import type { Schema } from "../model/crd.js";
 import { clone, equal, isObject, type Json } from "../model/json.js";
-import { overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
+import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { prune } from "../schema/coerce.js";
 import { sameShape } from "../schema/shape.js";
 import { compileChecker } from "../schema/validate/checker.js";
@@ -9,7 +9,7 @@ import { isOriginal, type State } from "./changes.js";
 import { isEmpty, put } from "./edit.js";
 import { evaluate, fail, holds } from "./evaluate.js";
 import type { Expression } from "./expression.js";
-import { destination, type CompiledStep, type Move } from "./steps.js";
+import { destination, vacates, type Move } from "./steps.js";
 
 /** A move into or out of the value's own path: `port` to `port.number`, or back. */
 export function reshape(state: State, step: Move, from: Path, to: Path): "copied" | undefined {
@@ -49,10 +49,8 @@ function isWrapped(state: State, value: Json, from: Path, to: Path): boolean {
 /** A computed move onto its own path. Only the schemas can say whether a value has been through it already. */
 export function recompute(state: State, step: Move, expression: Expression, path: Path): void {
   const stored = valueAt(state.result, path) ?? null;
-  const later = state.steps.slice(state.steps.indexOf(step) + 1);
-  const home = destination(step.to, later);
-  const leaves = home !== undefined && !overlaps(home, step.to);
-  const node = leaves && isChangedAgain(step.to, later) ? undefined : nodeAt(state.target, leaves ? home : path);
+  const { node, wrapper, leaves } = shapesAfter(state, step);
+  if (wrapper?.type !== undefined && misfits(stored, wrapper).length === 0) return;
   const between = nodeAt(state.bridge, path);
   const before = misfits(stored, node);
   const fits = before.length === 0;
@@ -77,12 +75,22 @@ export function recompute(state: State, step: Move, expression: Expression, path
   put(state.result, path, value);
 }
 
-/** Whether one of these steps computes or reshapes the value at `path`, so that its last type says nothing of this one. */
-function isChangedAgain(path: Pattern, steps: readonly CompiledStep[]): boolean {
-  return steps.some((step, i) => {
-    if (step.kind !== "move" || !(step.value ?? overlaps(step.from, step.to))) return false;
-    return overlaps(step.from, destination(path, steps.slice(0, i)) ?? path);
-  });
+/** What the target says of a step's result, which later steps may move, or wrap where it is. */
+function shapesAfter({ steps, target }: State, step: Move): { node?: Schema; wrapper?: Schema; leaves: boolean } {
+  const later = steps.slice(steps.indexOf(step) + 1);
+  const [home = step.to, place = step.to] = [later, later.filter(vacates)].map((some) => destination(step.to, some));
+  const leaves = !equal(place, step.to);
+  const isComputedAgain = later.some(
+    (other, i) =>
+      other.kind === "move" && other.value && overlaps(other.from, destination(step.to, later.slice(0, i)) ?? step.to),
+  );
+  // The last type then says nothing of this one.
+  if (isComputedAgain) return { node: leaves ? undefined : nodeAt(target, step.to), leaves };
+  return {
+    node: nodeAt(target, home),
+    wrapper: home.length > place.length ? nodeAt(target, place) : undefined,
+    leaves,
+  };
 }
 
 /** The keywords of a node that a value breaks. */

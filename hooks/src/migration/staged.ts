@@ -27,5 +27,5 @@ export function stagedRun(
   if (!keepsItems) for (const { path } of dropped) remove(start, path);
   const run = migrate(start, { ...migrator, steps: keepsItems ? due.filter((step) => !isItemDrop(step)) : due });
   if (run.changes.length > 0) prune(run.result, migrator.bridge);
-  return run;
+  return { ...run, waiting: migrator.steps.filter((step) => !due.includes(step)) };
 }

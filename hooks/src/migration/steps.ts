@@ -112,11 +112,25 @@ export function beforeRollout(steps: readonly CompiledStep[]): CompiledStep[] {
   const buildsOn = (step: CompiledStep, other: CompiledStep): boolean =>
     [...pathsOf(step), ...inputsOf(step)].some((path) => overlaps(path, targetOf(other))) ||
     overlaps(targetOf(step), pathsOf(other)[0]);
-  return steps.filter((step) => {
+  const early = steps.filter((step) => {
     const waits = step.isPost || waiting.some((other) => buildsOn(step, other));
     if (waits && step.kind !== "refuse") waiting.push(step);
     return !waits;
   });
+  const stranded = movesIn(early).find((move) => isStranded(move, steps.slice(steps.indexOf(move) + 1), waiting));
+  return stranded ? beforeRollout(steps.map((step) => (step === stranded ? { ...step, isPost: true } : step))) : early;
+}
+
+/** Whether a move leaves a value, for a waiting step, at a path on its way out. The bridge would prune it there. */
+function isStranded(move: Move, later: readonly CompiledStep[], waiting: readonly CompiledStep[]): boolean {
+  // A copy that is pruned whole is simply made again.
+  const isInTarget = (path: Pattern): boolean =>
+    vacates(move) ? path.length > move.to.length && overlaps(path, move.to) : overlaps(path, move.to);
+  const isLeaving = (path: Pattern): boolean => later.some((step) => vacates(step) && overlaps(pathsOf(step)[0], path));
+  return later
+    .filter((step) => waiting.includes(step))
+    .flatMap((step) => [pathsOf(step)[0], ...inputsOf(step)])
+    .some((path) => isInTarget(path) && isLeaving(path));
 }
 
 /** The computed moves whose source nothing brings back. */

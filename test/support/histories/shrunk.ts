@@ -31,4 +31,34 @@ export const SHRUNK: Record<string, History> = {
     changes: [[{ kind: "rename-parent", pick: 0, to: 0 }], [{ kind: "recompute", pick: 1, to: 0 }]],
     events: [upgrade(2), upgrade(-2), upgrade(2)],
   },
+  "a field that is retyped in place waits with the late step that renames it": {
+    changes: [[{ kind: "retype", pick: 1, to: 4 }], [{ kind: "rename-late", pick: 3, to: 2 }]],
+    events: [upgrade(2, true)],
+  },
+  "a parent's rename waits with a late step inside it": {
+    changes: [
+      [
+        { kind: "rename-parent", pick: 1, to: 3 },
+        { kind: "rename-late", pick: 1, to: 2 },
+      ],
+    ],
+    events: [upgrade(1)],
+  },
+  "an edit between the phases follows its field into a parent that is then renamed": {
+    changes: [[{ kind: "rename", pick: 0, to: 4 }], [{ kind: "rename-parent", pick: 1, to: 1 }]],
+    events: [upgrade(2, true), set("old", "patch", 0)],
+  },
+  "a value that a cut upgrade has computed is not computed again before it is wrapped": {
+    changes: [[{ kind: "recompute", pick: 0, to: 0 }], [{ kind: "retype", pick: 3, to: 0 }]],
+    events: [upgrade(1, true), upgrade(1)],
+  },
+  "an edit after a rollback outlasts the pre in which its late step waits": {
+    changes: [
+      [
+        { kind: "rename-late", pick: 0, to: 1 },
+        { kind: "rename", pick: 0, to: 1 },
+      ],
+    ],
+    events: [upgrade(1), upgrade(-1), set("old", "patch", 0), upgrade(1)],
+  },
 };
