@@ -2,7 +2,6 @@ import process from "node:process";
 
 /** With these, CI would pass its 25 minutes. `npm run test:full` has them, and so does a run that names its files. */
 const FULL_RUN_ONLY = [
-  "argocd/sync",
   "chart/adoption",
   "chart/chart-testing",
   "chart/corpus",
@@ -11,11 +10,7 @@ const FULL_RUN_ONLY = [
   "chart/gpu-nodes",
   "chart/install",
   "chart/lab",
-  "chart/package",
-  "chart/plugin",
   "chart/sharing",
-  "chart/upgrade",
-  "cluster/connect",
   "cluster/corpus",
   "cluster/differential",
   "cluster/interrupted",
