@@ -5,9 +5,10 @@ import { crdPath } from "../../hooks/src/cluster/paths.js";
 import { isFull } from "../support/full.js";
 import { computedHistory, history, play } from "../support/histories/history.js";
 import { onServer } from "../support/histories/on-server.js";
+import { SHRUNK } from "../support/histories/shrunk.js";
 import { useWidgets } from "../support/widgets.js";
 
-const { fresh } = useWidgets();
+const { fresh, scenario } = useWidgets();
 const count = Number(process.env.CRDLIFT_HISTORIES ?? (isFull ? 200 : 8));
 
 test(`in ${count} histories on the API server, and a quarter as many with computed steps, each value is there and current, or a finding names it`, async () => {
@@ -27,3 +28,7 @@ test(`in ${count} histories on the API server, and a quarter as many with comput
   );
   expect(failures.flat().join("\n\n")).toBe("");
 }, 3_600_000);
+
+for (const [name, shrunk] of Object.entries(SHRUNK)) {
+  scenario(name, (w) => expect(play(shrunk, onServer(w))).resolves.toBeUndefined());
+}

@@ -98,8 +98,10 @@ export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: 
   const targets = (outcome: string): Path[] =>
     changes.flatMap((change) => (change.kind === "move" && change.outcome === outcome ? [change.to] : []));
   const ahead = targets("overruled");
+  // What has been put back is the client's, whatever went through its path.
+  const copied = targets("copied").filter((to) => !kept.some(({ original, path }) => original && startsWith(to, path)));
   const sets = setDigests(migrated, migrator, kept, keeps);
-  const digests = stamp(settled, endsOf(migrated, migrator, bothShapes), { ahead, copied: targets("copied"), sets });
+  const digests = stamp(settled, endsOf(migrated, migrator, bothShapes), { ahead, copied, sets });
   return withDigests(settled, digests);
 }
 
