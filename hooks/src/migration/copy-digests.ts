@@ -27,11 +27,11 @@ export function isStamped({ metadata }: KubeObject): boolean {
   return metadata.annotations?.[COPIED_ANNOTATION] !== undefined;
 }
 
-/** The ends of a release's moves. */
+/** The ends of a release's moves. One that is neither stamped nor untouched loses its digests. */
 export interface Ends {
   known: readonly Pattern[];
-  /** Those that agree now, and those whose move has not run, so that their digests still hold. The others lose theirs. */
   stamped: readonly Pattern[];
+  /** Of moves that have not run, so that what their digests say still holds. */
   untouched: readonly Pattern[];
 }
 
