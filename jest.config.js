@@ -2,19 +2,19 @@ import process from "node:process";
 
 /** With these, CI would pass its 25 minutes. `npm run test:full` has them, and so does a run that names its files. */
 const FULL_RUN_ONLY = [
-  "chart/adoption",
-  "chart/chart-testing",
-  "chart/corpus",
-  "chart/demo",
-  "chart/fleet",
-  "chart/gpu-nodes",
-  "chart/install",
-  "chart/lab",
-  "chart/sharing",
-  "cluster/corpus",
-  "cluster/differential",
-  "cluster/interrupted",
-  "unit/helm/charts",
+  "e2e/chart/adoption",
+  "e2e/chart/chart-testing",
+  "e2e/chart/corpus",
+  "e2e/chart/demo",
+  "e2e/chart/fleet",
+  "e2e/chart/gpu-nodes",
+  "e2e/chart/install",
+  "e2e/chart/lab",
+  "e2e/chart/sharing",
+  "e2e/server/corpus",
+  "e2e/server/differential",
+  "api/interrupted",
+  "e2e/offline/charts",
 ].map((file) => `<rootDir>/test/${file}.test.ts`);
 
 export default {

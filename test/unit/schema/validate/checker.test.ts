@@ -3,7 +3,7 @@ import type { Schema } from "../../../../hooks/src/model/crd.js";
 import type { Json } from "../../../../hooks/src/model/json.js";
 import { compileChecker } from "../../../../hooks/src/schema/validate/checker.js";
 
-// What the API server would say is in test/cluster/differential.test.ts. This is what it can't be asked.
+// What the API server would say is in test/e2e/server/differential.test.ts. This is what it can't be asked.
 
 const judge = (node: Schema, spec: Json, as: "stored" | "new" = "stored") =>
   compileChecker({ type: "object", properties: { spec: node } })({ spec }, as);
