@@ -10,6 +10,8 @@ export interface Layout {
   etcdUrl: string;
   etcdPeerUrl: string;
   apiPort: number;
+  /** Whether it can pass requests on to the server of an APIService. */
+  aggregates?: boolean;
   apiServerArgs: readonly string[];
 }
 
@@ -45,6 +47,14 @@ export class ControlPlane {
   /** Also restarts it, as after a crash. */
   async startApiServer(): Promise<void> {
     const pki = (file: string): string => join(this.layout.dir, "pki", file);
+    const aggregation = [
+      `--proxy-client-cert-file=${pki("proxy.crt")}`,
+      `--proxy-client-key-file=${pki("proxy.key")}`,
+      `--requestheader-client-ca-file=${pki("proxy.crt")}`,
+      "--requestheader-username-headers=X-Remote-User",
+      "--requestheader-group-headers=X-Remote-Group",
+      "--requestheader-extra-headers-prefix=X-Remote-Extra-",
+    ];
     await this.start("kube-apiserver", [
       `--etcd-servers=${this.layout.etcdUrl}`,
       "--bind-address=127.0.0.1",
@@ -68,6 +78,7 @@ export class ControlPlane {
       "--allow-privileged",
       // It taints each new node as not ready, which only the node lifecycle controller would undo.
       "--disable-admission-plugins=TaintNodesByCondition",
+      ...(this.layout.aggregates ? aggregation : []),
       ...this.layout.apiServerArgs,
     ]);
     await this.until("kube-apiserver", () => this.api.exists("/readyz"));

@@ -4,6 +4,7 @@ import { mkdir, readFile, rm } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { join, resolve } from "node:path";
 import { readCredentials, type Credentials } from "./certificates.js";
+import { isIsolated, NEW_NAMESPACE } from "./isolation.js";
 import { freePort } from "./ports.js";
 import { hasExited, isRunning, run, startGroup, waitFor } from "./process.js";
 import { machineFolder } from "./real-node/disk.js";
@@ -23,12 +24,13 @@ export interface RunningLab {
 
 export const repositoryRoot = resolve(import.meta.dirname, "../../..");
 const SUPERVISOR = join(import.meta.dirname, "supervisor.ts");
-const OUTSIDE = join(import.meta.dirname, "real-node/outside.ts");
+const OUTSIDE = join(import.meta.dirname, "outside.ts");
 
 /** Starts an empty cluster. Unless it is detached, it ends with this process, however that ends. */
 export async function startLab(folder: string, options: LabOptions = {}): Promise<RunningLab> {
   const dir = resolve(folder);
   if (await supervisorOf(dir)) throw new Error(`a lab is already running in ${dir}`);
+  if (options.images && !options.podNetwork) throw new Error("an image's program runs only on a pod network");
   await toolPath("etcd");
   await toolPath("kube-apiserver");
   if (options.realNode) await machineFolder();
@@ -89,10 +91,9 @@ async function clearEarlierLab(dir: string): Promise<void> {
 }
 
 function spawnSupervisor(options: SupervisorOptions, log: string): ChildProcess {
-  const user = process.getuid?.() === 0 ? "" : "--map-root-user";
   // The shell becomes the supervisor, so both processes are in its group.
-  const isolated = `"$0" --import tsx "$1" "$3" & exec unshare --net ${user} "$0" --import tsx "$2" "$3"`;
-  const [program, ...args]: [string, ...string[]] = options.realNode
+  const isolated = `"$0" --import tsx "$1" "$3" & exec unshare ${NEW_NAMESPACE.join(" ")} "$0" --import tsx "$2" "$3"`;
+  const [program, ...args]: [string, ...string[]] = isIsolated(options)
     ? ["sh", "-c", isolated, process.execPath, OUTSIDE]
     : [process.execPath, "--import", "tsx"];
   return startGroup(program, [...args, SUPERVISOR, JSON.stringify(options)], log, repositoryRoot);

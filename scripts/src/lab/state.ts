@@ -6,6 +6,10 @@ export interface LabOptions {
   apiOnly?: boolean;
   /** A kubelet and containerd in an emulated machine, in place of the stand-in. */
   realNode?: boolean;
+  /** The stand-in gives each pod a network namespace, so that the API server can reach the pods of a Service. */
+  podNetwork?: boolean;
+  /** For each image, a folder that holds its files, and that its pods have as their root. Needs `podNetwork`. */
+  images?: Record<string, string>;
   apiServerArgs?: string[];
   /** Outlive the process that starts it. */
   detach?: boolean;

@@ -4,10 +4,13 @@ import { join } from "node:path";
 import { Api } from "./api.js";
 import { createCertificates, readCredentials } from "./certificates.js";
 import { ControlPlane } from "./control-plane.js";
+import { isIsolated, setUpNamespace } from "./isolation.js";
 import { writeKubeconfig } from "./kubeconfig.js";
+import { Host } from "./node/host.js";
+import { loopbackNetwork, PodNetwork } from "./node/network.js";
 import { StandIn } from "./node/stand-in.js";
 import { Machine } from "./real-node/machine.js";
-import { setUpNamespace } from "./real-node/network.js";
+import { connectMachine } from "./real-node/network.js";
 import { statePath, writeJson, type LabState, type SupervisorOptions } from "./state.js";
 
 const { dir, ports, ...options } = JSON.parse(process.argv[2] ?? "") as SupervisorOptions;
@@ -15,7 +18,7 @@ const parts: { stop(): Promise<void> }[] = [];
 
 async function start(): Promise<void> {
   const { api: apiPort, etcd: etcdPort, etcdPeer: peerPort } = ports;
-  if (options.realNode) await setUpNamespace(dir, apiPort, etcdPort);
+  if (isIsolated(options)) await setUpNamespace(dir, [apiPort, etcdPort]);
   const server = `https://127.0.0.1:${apiPort}`;
   const etcdUrl = `http://127.0.0.1:${etcdPort}`;
   await createCertificates(join(dir, "pki"));
@@ -25,14 +28,14 @@ async function start(): Promise<void> {
   const api = new Api(server, admin);
   const etcdPeerUrl = `http://127.0.0.1:${peerPort}`;
   const plane = new ControlPlane(
-    { dir, apiPort, etcdUrl, etcdPeerUrl, apiServerArgs: options.apiServerArgs ?? [] },
+    { dir, apiPort, etcdUrl, etcdPeerUrl, aggregates: options.podNetwork, apiServerArgs: options.apiServerArgs ?? [] },
     api,
   );
   parts.push(plane);
   await plane.startEtcd();
   await plane.startApiServer();
   if (!options.apiOnly) {
-    const node = options.realNode ? new Machine(api, dir) : new StandIn(api, dir);
+    const node = await createNode(api);
     parts.push(node);
     await node.start();
     await plane.startControllers();
@@ -45,6 +48,15 @@ async function start(): Promise<void> {
       .then(() => writeJson(statePath(dir), { ...state, apiServerStarts: ++state.apiServerStarts }));
   });
   await writeJson(statePath(dir), state);
+}
+
+async function createNode(api: Api): Promise<Machine | StandIn> {
+  if (options.realNode) {
+    await connectMachine(ports.api);
+    return new Machine(api, dir);
+  }
+  const network = options.podNetwork ? await PodNetwork.create(ports.api) : loopbackNetwork(api.server);
+  return new StandIn(api, dir, new Host(network, options.images));
 }
 
 async function stop(): Promise<void> {

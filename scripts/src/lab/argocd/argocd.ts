@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Api } from "../api.js";
 import { forwardPort } from "../forward-port.js";
+import { NEW_NAMESPACE } from "../isolation.js";
 import { repositoryRoot, type RunningLab } from "../lab.js";
 import { hasExited, startGroup, waitFor } from "../process.js";
 import { toolPath } from "../tools.js";
@@ -55,9 +56,8 @@ export async function startArgoCd(
 /** In a network namespace of their own. */
 async function startServers(options: ServersOptions): Promise<ChildProcess> {
   const log = join(options.dir, "logs/argocd.log");
-  const isolation = process.getuid?.() === 0 ? ["--net"] : ["--net", "--map-root-user"];
   const command = [process.execPath, "--import", "tsx", join(import.meta.dirname, "servers.ts")];
-  const servers = startGroup("unshare", [...isolation, ...command, JSON.stringify(options)], log, repositoryRoot);
+  const servers = startGroup("unshare", [...NEW_NAMESPACE, ...command, JSON.stringify(options)], log, repositoryRoot);
   await waitFor("Argo CD", () => {
     if (hasExited(servers))
       throw new Error(`Argo CD did not start (see ${dirname(log)}):\n${readFileSync(log, "utf8")}`);

@@ -21,7 +21,7 @@ export interface Surroundings {
 
 const NODE_IMAGE = /(^|\/)node(:[^/]*|@.*)?$/;
 
-/** One container, through all its restarts. A Node image's is a real process; any other only has a state. */
+/** One container, through all its restarts. That of a Node image or a mapped one is a real process; any other only has a state. */
 export class ContainerRunner {
   private state: ContainerState = { waiting: { reason: "ContainerCreating" } };
   private last?: Termination;
@@ -83,11 +83,15 @@ export class ContainerRunner {
       return undefined;
     }
     const startedAt = now();
-    const real = !failure && NODE_IMAGE.test(this.spec.image ?? "");
+    const real = !failure && (this.imageFolder !== undefined || NODE_IMAGE.test(this.spec.image ?? ""));
     const exitCode = real ? await this.execute() : await this.pretend(failure);
     const message = real ? await this.terminationMessage(exitCode) : failure?.message;
     const reason = failure?.exitReason ?? (exitCode === 0 ? "Completed" : "Error");
     return { exitCode, reason, message, startedAt, finishedAt: now() };
+  }
+
+  private get imageFolder(): string | undefined {
+    return this.around.host.images[this.spec.image ?? ""];
   }
 
   private failure(): ImageFailure | undefined {
@@ -106,13 +110,15 @@ export class ContainerRunner {
 
   private async execute(): Promise<number> {
     const { host, sandbox } = this.around;
-    const invocation = await sandbox.invocation(this.spec);
+    const { imageFolder } = this;
+    const invocation = await (imageFolder ? sandbox.asRoot(this.spec, imageFolder) : sandbox.remapped(this.spec));
+    const within = await host.network.enter(sandbox.ip);
     await writeFile(sandbox.terminationLog(this.spec), "");
     await chmod(sandbox.terminationLog(this.spec), 0o666);
     if (this.around.signal.aborted) return 137;
     this.starts++;
     const uid = this.spec.securityContext?.runAsUser ?? sandbox.pod.spec.securityContext?.runAsUser;
-    const child = host.launch({ ...invocation, cwd: sandbox.dir, ip: sandbox.ip, uid, log: this.logFile() });
+    const child = host.launch({ ...invocation, cwd: sandbox.dir, ip: sandbox.ip, within, uid, log: this.logFile() });
     this.child = child;
     this.enter({ running: { startedAt: now() } });
     const exited = new AbortController();

@@ -3,6 +3,7 @@ import { chmodSync, closeSync, mkdtempSync, openSync, rmSync, writeFileSync } fr
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { kill } from "../process.js";
+import type { Network } from "./network.js";
 
 const NOBODY = 65534;
 
@@ -23,6 +24,10 @@ export interface Launch {
   env: Record<string, string>;
   cwd: string;
   ip: string;
+  /** What `Network.enter` gave. */
+  within: string[];
+  /** Whether `cwd` is also its root. */
+  chroot: boolean;
   uid?: number;
   log: string;
 }
@@ -35,25 +40,40 @@ export class Host {
   private readonly canSwitchUser: boolean;
   private readonly children = new Set<ChildProcess>();
 
-  constructor() {
+  constructor(
+    readonly network: Network,
+    readonly images: Record<string, string> = {},
+  ) {
     chmodSync(this.dir, 0o711);
     writeFileSync(this.preload, OWN_ADDRESS);
     this.canSwitchUser = spawnSync(process.execPath, [this.preload], { uid: NOBODY, gid: NOBODY }).status === 0;
   }
 
-  launch({ argv: [program = "", ...args], env, cwd, ip, uid, log }: Launch): ChildProcess {
+  launch({ argv, env, cwd, ip, within, chroot, uid, log }: Launch): ChildProcess {
+    const user = this.canSwitchUser ? { uid: uid || NOBODY, gid: NOBODY } : undefined;
+    // Entering a namespace and changing the root both take privileges, so `unshare` gives them up only afterwards.
+    const confine = [
+      "unshare",
+      ...(chroot ? [`--root=${cwd}`, "--wd=/"] : []),
+      ...(user ? [`--setuid=${user.uid}`, `--setgid=${user.gid}`] : []),
+      "--",
+    ];
+    const hasNamespace = within.length > 0;
+    const [program = "", ...args] = hasNamespace ? [...within, ...confine, ...argv] : argv;
     const output = openSync(log, "a");
     const child = spawn(program, args, {
       cwd,
       stdio: ["ignore", output, output],
       env: {
         PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
-        HOME: cwd,
+        HOME: chroot ? "/" : cwd,
         ...env,
-        LAB_POD_IP: ip,
-        NODE_OPTIONS: `--require ${JSON.stringify(this.preload)} ${env.NODE_OPTIONS ?? ""}`,
+        ...(!hasNamespace && {
+          LAB_POD_IP: ip,
+          NODE_OPTIONS: `--require ${JSON.stringify(this.preload)} ${env.NODE_OPTIONS ?? ""}`,
+        }),
       },
-      ...(this.canSwitchUser && { uid: uid || NOBODY, gid: NOBODY }),
+      ...(!hasNamespace && user),
     });
     closeSync(output);
     this.children.add(child);

@@ -31,7 +31,7 @@ export class PodRunner {
     this.around = {
       host,
       labDir,
-      sandbox: new Sandbox(api, pod, join(host.dir, uid)),
+      sandbox: new Sandbox(api, pod, join(host.dir, uid), host.network),
       logDir: join(labDir, "pods", `${namespace}_${name}_${uid}`),
       signal: this.deleted.signal,
       changed: () => this.report(),
@@ -64,10 +64,12 @@ export class PodRunner {
     await mkdir(this.around.logDir, { recursive: true });
     this.report();
     await this.mount();
+    void this.refreshSecrets();
     for (const container of this.init) if (!this.init.some(({ exitCode }) => exitCode)) await container.run();
     if (this.initialised()) await Promise.all(this.main.map((container) => container.run()));
     this.ended = true;
     this.report();
+    await this.around.host.network.release(this.around.sandbox.ip);
   }
 
   private async mount(): Promise<void> {
@@ -79,6 +81,11 @@ export class PodRunner {
         await sleep(500);
       }
     }
+  }
+
+  /** A kubelet takes up to a minute or two. */
+  private async refreshSecrets(): Promise<void> {
+    for (await sleep(1_000); !this.ended; await sleep(1_000)) await this.around.sandbox.refreshSecrets();
   }
 
   private initialised(): boolean {

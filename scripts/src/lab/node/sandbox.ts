@@ -1,33 +1,41 @@
-import { randomInt } from "node:crypto";
-import { chmod, mkdir, symlink, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { lstatSync } from "node:fs";
+import { chmod, cp, mkdir, symlink } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { V1EnvVar, V1KeyToPath, V1Volume, V1VolumeProjection } from "@kubernetes/client-node";
 import { ApiFailure, type Api } from "../api.js";
+import type { Launch } from "./host.js";
+import type { Network } from "./network.js";
 import type { Container, Pod } from "./types.js";
+import { writeAsKubelet, type Files } from "./volume.js";
 
-type Files = Map<string, Buffer>;
+type Invocation = Pick<Launch, "argv" | "env" | "chroot">;
 
 const SERVICE_ACCOUNT_DIR = "/var/run/secrets/kubernetes.io/serviceaccount";
 
-/** A pod's surroundings, made of plain folders and a loopback address of its own. */
+/** A pod's surroundings, made of plain folders and an address of its own. */
 export class Sandbox {
-  readonly ip = `127.${randomInt(1, 255)}.${randomInt(256)}.${randomInt(1, 255)}`;
+  readonly ip: string;
+  private readonly written = new Map<string, Files>();
 
   constructor(
     private readonly api: Api,
     readonly pod: Pod,
     readonly dir: string,
-  ) {}
+    private readonly network: Network,
+  ) {
+    this.ip = network.newAddress();
+  }
 
   async writeVolumes(): Promise<void> {
     await mkdir(this.dir, { recursive: true });
+    for (const volume of this.pod.spec.volumes ?? []) await this.writeVolume(volume);
+  }
+
+  /** A Secret that has gone, or can't be read just now, keeps its last files. */
+  async refreshSecrets(): Promise<void> {
     for (const volume of this.pod.spec.volumes ?? []) {
-      const folder = join(this.dir, "volumes", volume.name);
-      const sources = sourcesOf(volume);
-      const files = sources && new Map((await Promise.all(sources.map((s) => this.project(s)))).flatMap((f) => [...f]));
-      await mkdir(folder, { recursive: true });
-      if (files) await writeAsKubelet(folder, files);
-      else await chmod(folder, 0o777);
+      if (volume.secret) await this.writeVolume(volume).catch(() => undefined);
     }
   }
 
@@ -35,16 +43,55 @@ export class Sandbox {
     return join(this.dir, `${container.name}.termination-log`);
   }
 
-  /** The container's command line and environment, with each mount path replaced by its folder. */
-  async invocation(container: Container): Promise<{ argv: string[]; env: Record<string, string> }> {
-    const { hostname, port } = new URL(this.api.server);
-    const env: Record<string, string> = { KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
-    env.HOSTNAME = this.pod.metadata.name;
-    const mounts = container.volumeMounts ?? [];
-    if (mounts.some(({ mountPath }) => mountPath === SERVICE_ACCOUNT_DIR)) {
-      env.KUBERNETES_SERVICE_ACCOUNT_DIR = SERVICE_ACCOUNT_DIR;
+  /** For a program of this machine: each mount path in its command line and environment is replaced by its folder. */
+  async remapped(container: Container): Promise<Invocation> {
+    const { argv, env } = await this.command({ ...container, command: container.command ?? ["node"] });
+    const folders = this.mounts(container);
+    if (folders.has(SERVICE_ACCOUNT_DIR)) env.KUBERNETES_SERVICE_ACCOUNT_DIR ??= SERVICE_ACCOUNT_DIR;
+    if (folders.has("/tmp")) env.TMPDIR ??= "/tmp";
+    const longestFirst = [...folders.keys()].sort((a, b) => b.length - a.length);
+    const paths = longestFirst.map((path) => path.replace(/[^\w/-]/g, "\\$&")).join("|");
+    const pattern = new RegExp(`(?<![\\w./-])(?:${paths})(?![\\w.-])`, "g");
+    const remap = (text: string): string => text.replace(pattern, (path) => folders.get(path) ?? path);
+    const variables = Object.entries(env).map(([name, value]): [string, string] => [name, remap(value)]);
+    return { argv: argv.map(remap), env: Object.fromEntries(variables), chroot: false };
+  }
+
+  /** For an image's own program: the pod's folder gets the image's files, and a link at each mount path that they lack. */
+  async asRoot(container: Container, imageFolder: string): Promise<Invocation> {
+    if (!container.command) throw new Error("the lab knows no image's entry point: give the container a command");
+    await cp(imageFolder, this.dir, { recursive: true, force: false, dereference: true });
+    for (const [path, folder] of this.mounts(container)) {
+      const link = join(this.dir, resolve("/", path));
+      await mkdir(dirname(link), { recursive: true });
+      if (!lstatSync(link, { throwIfNoEntry: false })) await symlink(relative(dirname(link), folder), link);
     }
-    if (mounts.some(({ mountPath }) => mountPath === "/tmp")) env.TMPDIR = "/tmp";
+    return { ...(await this.command(container)), chroot: true };
+  }
+
+  private async writeVolume(volume: V1Volume): Promise<void> {
+    const folder = join(this.dir, "volumes", volume.name);
+    await mkdir(folder, { recursive: true });
+    const sources = sourcesOf(volume);
+    if (!sources) return chmod(folder, 0o777);
+    const files = new Map((await Promise.all(sources.map((source) => this.project(source)))).flatMap((f) => [...f]));
+    if (!isDeepStrictEqual(files, this.written.get(volume.name))) await writeAsKubelet(folder, files);
+    this.written.set(volume.name, files);
+  }
+
+  /** The file or folder behind each of the container's mount paths. */
+  private mounts(container: Container): Map<string, string> {
+    const folders = new Map([[container.terminationMessagePath ?? "", this.terminationLog(container)]]);
+    for (const { name, mountPath, subPath = "" } of container.volumeMounts ?? []) {
+      folders.set(mountPath.replace(/\/$/, ""), join(this.dir, "volumes", name, subPath));
+    }
+    return folders;
+  }
+
+  private async command(container: Container): Promise<Omit<Invocation, "chroot">> {
+    const { host, port } = this.network.apiServer;
+    const env: Record<string, string> = { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port };
+    env.HOSTNAME = this.pod.metadata.name;
     for (const { configMapRef, secretRef, prefix = "" } of container.envFrom ?? []) {
       const data = await this.read(secretRef ? "secrets" : "configmaps", secretRef ?? configMapRef ?? {});
       for (const [key, value] of data) env[prefix + key] = value.toString();
@@ -53,20 +100,7 @@ export class Sandbox {
       const value = variable.valueFrom ? await this.valueFrom(variable) : expand(variable.value ?? "", env);
       if (value !== undefined) env[variable.name] = value;
     }
-    const remap = this.remapper(container);
-    const argv = [...(container.command ?? ["node"]), ...(container.args ?? [])].map((arg) => remap(expand(arg, env)));
-    return { argv, env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, remap(value)])) };
-  }
-
-  private remapper(container: Container): (text: string) => string {
-    const folders = new Map([[container.terminationMessagePath ?? "", this.terminationLog(container)]]);
-    for (const { name, mountPath, subPath = "" } of container.volumeMounts ?? []) {
-      folders.set(mountPath.replace(/\/$/, ""), join(this.dir, "volumes", name, subPath));
-    }
-    const longestFirst = [...folders.keys()].sort((a, b) => b.length - a.length);
-    const paths = longestFirst.map((path) => path.replace(/[^\w/-]/g, "\\$&")).join("|");
-    const pattern = new RegExp(`(?<![\\w./-])(?:${paths})(?![\\w.-])`, "g");
-    return (text) => text.replace(pattern, (path) => folders.get(path) ?? path);
+    return { argv: [...(container.command ?? []), ...(container.args ?? [])].map((arg) => expand(arg, env)), env };
   }
 
   private async valueFrom({ name, valueFrom }: V1EnvVar): Promise<string | undefined> {
@@ -141,24 +175,6 @@ function select(files: Files, items: V1KeyToPath[] | undefined): Files {
       return [path, content];
     }),
   );
-}
-
-/** The kubelet's layout: a dated folder, `..data` linking to it, and a link through that for each top entry. */
-async function writeAsKubelet(folder: string, files: Files): Promise<void> {
-  const dated = `..${new Date().toISOString().replace(/[-T:]/g, "_")}`;
-  await mkdir(join(folder, dated));
-  for (const [path, content] of files) {
-    await mkdir(dirname(join(folder, dated, path)), { recursive: true });
-    await writeFile(join(folder, dated, path), content, { mode: 0o444 });
-  }
-  const links = new Map([["..data", dated]]);
-  for (const [top = ""] of [...files.keys()].map((path) => path.split("/"))) links.set(top, `..data/${top}`);
-  for (const [name, target] of links) {
-    // An earlier attempt, which stopped at a later volume, may have made it.
-    await symlink(target, join(folder, name)).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== "EEXIST") throw error;
-    });
-  }
 }
 
 function expand(text: string, env: Record<string, string>): string {

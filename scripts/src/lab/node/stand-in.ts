@@ -4,7 +4,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Api } from "../api.js";
 import { readCredentials } from "../certificates.js";
-import { Host } from "./host.js";
+import type { Host } from "./host.js";
 import { serveLog, type FindContainer } from "./logs.js";
 import { PodRunner } from "./pod.js";
 import { now, type Metadata, type Pod } from "./types.js";
@@ -19,13 +19,13 @@ const FIRST_NODE = "lab";
 
 /** Does a kubelet's part for every Node object in the cluster: to add a node, create one. */
 export class StandIn {
-  private readonly host = new Host();
   private readonly pods = new Map<string, PodRunner>();
   private port = 0;
 
   constructor(
     private readonly api: Api,
     private readonly dir: string,
+    private readonly host: Host,
   ) {}
 
   async start(): Promise<void> {

@@ -3,10 +3,11 @@ import { cp, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Api } from "../api.js";
 import { readCredentials } from "../certificates.js";
+import { API_ADDRESS } from "../isolation.js";
 import { writeKubeconfig } from "../kubeconfig.js";
 import { hasExited, kill, run, serve, waitFor } from "../process.js";
 import { machineFolder } from "./disk.js";
-import { API_ADDRESS, KUBELET_PORT, NODE_ADDRESS } from "./network.js";
+import { KUBELET_PORT, NODE_ADDRESS } from "./network.js";
 
 /** The host name that guest/boot sets. */
 export const REAL_NODE = "real";
