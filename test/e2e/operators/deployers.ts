@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import { runHelm } from "../../../scripts/src/lab/helm.js";
+import { adoptedChart, type HelmRelease } from "../../support/helm.js";
+import { repositoryRoot, type Lab, type RunResult } from "../../support/lab.js";
+
+/** The two ways to give crdlift to a chart that knows nothing of it. */
+export type Way = "the plugin" | "the adopted chart";
+export const WAYS: Way[] = ["the plugin", "the adopted chart"];
+
+export const installPlugin = (lab: Lab): Promise<RunResult> =>
+  runHelm("helm4", lab, ["plugin", "install", join(repositoryRoot, "plugin")]);
+
+/** Takes a release through upstream charts, in one of those ways. A failure throws, with all that was printed. */
+export class Deployer {
+  constructor(
+    readonly release: HelmRelease,
+    readonly way: Way,
+  ) {}
+
+  /** The plugin meets a release that plain Helm installed. */
+  async install(chart: string, ...flags: string[]): Promise<RunResult> {
+    const { release, way } = this;
+    if (way === "the adopted chart") return release.install(await adoptedChart(chart), "--wait", ...flags);
+    return release.helm(["install", release.name, chart, "--create-namespace", "--wait", ...flags]);
+  }
+
+  async upgrade(chart: string, ...flags: string[]): Promise<RunResult> {
+    const { release, way } = this;
+    if (way === "the adopted chart") return release.upgrade(await adoptedChart(chart), ...flags);
+    return release.helm(["crdlift", "upgrade", release.name, chart, "--crdlift-settle=1s", ...flags]);
+  }
+
+  async rollback(revision: number, ...flags: string[]): Promise<RunResult> {
+    const { release, way } = this;
+    if (way === "the adopted chart") return release.rollback(revision, ...flags);
+    return release.helm(["crdlift", "rollback", release.name, String(revision), "--crdlift-settle=1s", ...flags]);
+  }
+}
