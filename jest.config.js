@@ -1,34 +1,59 @@
 import process from "node:process";
 
-/** With these, CI would pass its 25 minutes. `npm run test:full` has them, and so does a run that names its files. */
-const FULL_RUN_ONLY = [
-  "e2e/chart/adoption",
-  "e2e/chart/chart-testing",
-  "e2e/chart/corpus",
-  "e2e/chart/demo",
-  "e2e/chart/fleet",
-  "e2e/chart/gpu-nodes",
-  "e2e/chart/install",
-  "e2e/chart/lab",
-  "e2e/chart/sharing",
-  "e2e/server/corpus",
-  "e2e/server/differential",
-  "api/interrupted",
-  "e2e/offline/charts",
-].map((file) => `<rootDir>/test/${file}.test.ts`);
+/** The end-to-end tests in `npm test`. */
+const QUICK = ["chart/upgrade"];
 
-export default {
-  testPathIgnorePatterns:
-    process.env.CRDLIFT_FULL || process.argv.some((arg) => /^(\.\/)?test\//.test(arg)) ? [] : FULL_RUN_ONLY,
-  roots: ["<rootDir>/test"],
+/** With these, CI would take too long. It runs every other file in test/e2e, so a new one needs no entry. */
+const FULL_RUN_ONLY = [
+  "chart/adoption",
+  "chart/chart-testing",
+  "chart/corpus",
+  "chart/demo",
+  "chart/fleet",
+  "chart/gpu-nodes",
+  "chart/install",
+  "chart/lab",
+  "chart/sharing",
+  "offline/charts",
+  "server/corpus",
+  "server/differential",
+  "server/interrupted",
+];
+
+const e2eFiles = (names) => names.map((name) => `<rootDir>/test/e2e/${name}.test.ts`);
+
+/** Which files in test/e2e a run has. One that is given paths can pick from all of them. */
+function e2eSelection() {
+  if (process.env.CRDLIFT_FULL || process.argv.slice(2).some((arg) => /^(?!-).*\//.test(arg))) return {};
+  if (process.env.CRDLIFT_E2E) return { testPathIgnorePatterns: e2eFiles([...QUICK, ...FULL_RUN_ONLY]) };
+  return { testMatch: e2eFiles(QUICK) };
+}
+
+const project = (name, more) => ({
+  displayName: name,
+  roots: [`<rootDir>/test/${name}`],
   testMatch: ["**/*.test.ts"],
   extensionsToTreatAsEsm: [".ts"],
   moduleNameMapper: { "^(\\.{1,2}/.*)\\.js$": "$1" },
   transform: {
     "\\.ts$": ["@swc/jest", { jsc: { target: "es2023", experimental: { keepImportAttributes: true } } }],
   },
-  // Each file has a lab of its own, and each lab can keep a core busy.
+  testEnvironment: "<rootDir>/test/support/jest/environment.js",
+  setupFiles: ["<rootDir>/test/support/jest/setup.js"],
+  ...more,
+});
+
+export default {
+  projects: [
+    project("unit"),
+    project("api", {
+      globalSetup: "<rootDir>/test/support/jest/start-server.js",
+      globalTeardown: "<rootDir>/test/support/jest/stop-server.js",
+      globals: { SHARES_SERVER: true },
+    }),
+    project("e2e", e2eSelection()),
+  ],
+  // Tests spend much of their time waiting, and each lab can keep a core busy.
   maxWorkers: 3,
   testTimeout: 600_000,
-  setupFiles: ["<rootDir>/test/support/setup.ts"],
 };

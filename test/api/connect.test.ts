@@ -6,10 +6,10 @@ import { networkInterfaces } from "node:os";
 import { delimiter, join } from "node:path";
 import { afterAll, expect, test } from "@jest/globals";
 import { startRelay } from "../../scripts/src/lab/relay.js";
+import { useApiServer } from "../support/api-server.js";
 import { crdlift, exited } from "../support/cli.js";
-import { useLab } from "../support/lab.js";
 
-const lab = useLab({ apiOnly: true });
+const lab = useApiServer();
 const servers: Server[] = [];
 afterAll(() => servers.forEach((server) => server.close()));
 

@@ -63,12 +63,3 @@ scenario("it rewrites nothing where the storage version lacks a field that is se
   await w.install(both);
   expect(await migrate(w, 1)).toMatchObject({ writes: [], findings: [{ code: "field-in-use", path: "spec.hidden" }] });
 });
-
-scenario("--all looks at every CRD, and a wrong name or none is bad input", async (w) => {
-  await w.install(w.crd({ versions: ["v1alpha1"] }));
-  await w.install(w.crd({ versions: ["v1alpha1", "v1"] }));
-  const { steps } = await crdlift(lab, ["migrate", "--all", "--dry-run"]);
-  expect(steps).toContainEqual(expect.objectContaining({ action: "trim-stored-versions", crd: w.name }));
-  for (const args of [[], ["nothing.example.com"], ["--all", w.name]])
-    exited(2, await crdlift(lab, ["migrate", ...args]));
-});

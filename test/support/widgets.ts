@@ -6,13 +6,16 @@ import { afterAll, beforeAll, test } from "@jest/globals";
 import pMap from "p-map";
 import type { Cluster } from "../../hooks/src/cluster/cluster.js";
 import { connect } from "../../hooks/src/cluster/connect.js";
-import { crdPath } from "../../hooks/src/cluster/paths.js";
+import { ignoring } from "../../hooks/src/cluster/errors.js";
+import { listAll } from "../../hooks/src/cluster/list.js";
+import { crdPath, CRDS, pathOf } from "../../hooks/src/cluster/paths.js";
 import type { Schema } from "../../hooks/src/model/crd.js";
 import { parseJson, stringifyJson } from "../../hooks/src/model/json.js";
 import type { MigrationStep } from "../../hooks/src/model/migration.js";
 import { FEW_AT_ONCE } from "../../hooks/src/run/pool.js";
+import { isShared, useApiServer } from "./api-server.js";
 import { crdlift, exited, type CliOptions, type Outcome } from "./cli.js";
-import { useLab, waitFor, type Lab } from "./lab.js";
+import { waitFor, type Lab } from "./lab.js";
 
 export const text: Schema = { type: "string" };
 export const integer: Schema = { type: "integer" };
@@ -239,16 +242,43 @@ export interface WidgetLab {
 }
 
 export function useWidgets(apiServerArgs?: string[]): WidgetLab {
-  const lab = useLab({ apiOnly: true, apiServerArgs });
+  const lab = useApiServer(apiServerArgs);
+  const inUse = new Set<Widgets>();
   let api: Cluster;
-  beforeAll(async () => void (api = await connect({ kubeconfig: lab.kubeconfig })));
-  afterAll(() => api.close());
   const fresh = async (): Promise<Widgets> => {
     const widgets = new Widgets(lab, api);
+    inUse.add(widgets);
     await api.request({ method: "POST", path: "/api/v1/namespaces", body: { metadata: { name: widgets.namespace } } });
     return widgets;
   };
-  return { lab, fresh, scenario: (name, body) => test.concurrent(name, async () => body(await fresh())) };
+  const end = async (widgets: Widgets): Promise<void> => {
+    inUse.delete(widgets);
+    if (!process.env.CRDLIFT_LAB_KEEP) await deleteCrds(widgets);
+  };
+  const scenario: WidgetLab["scenario"] = (name, body) =>
+    test.concurrent(name, async () => {
+      const widgets = await fresh();
+      await body(widgets).finally(() => end(widgets));
+    });
+  beforeAll(async () => void (api = await connect({ kubeconfig: lab.kubeconfig })));
+  afterAll(async () => {
+    // A server of the file's own has gone by now, with all that it held.
+    if (isShared(lab)) await pMap(inUse, end, FEW_AT_ONCE);
+    api.close();
+  });
+  return { lab, fresh, scenario };
+}
+
+/** Each CRD that stays makes the server slower at every write of another, as it builds its discovery anew. */
+async function deleteCrds({ api, group }: Widgets): Promise<void> {
+  const items = await listAll(api, pathOf(CRDS), { metadataOnly: true });
+  for (const { metadata } of items.filter(({ metadata }: any) => metadata.name.endsWith(`.${group}`))) {
+    const path = crdPath(metadata.name);
+    // A test's own webhook may forbid it.
+    await api.request({ method: "DELETE", path }).catch(ignoring());
+    // An object's finalizer, or a webhook that has stopped, would hold the CRD for good.
+    await api.mergePatch(path, { metadata: { finalizers: null } }).catch(ignoring());
+  }
 }
 
 /** The managers that own a field, as `f:spec.f:size`. */

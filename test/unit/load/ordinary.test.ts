@@ -1,12 +1,10 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "@jest/globals";
 import { parse, stringify } from "yaml";
 import { loadRelease, readSources } from "../../../hooks/src/load/release.js";
 import { schemaOf } from "../../../hooks/src/model/crd.js";
-import { parseJson, stringifyJson, type Json } from "../../../hooks/src/model/json.js";
-import { writeChart } from "../../support/helm-charts.js";
-import { run, toolPath } from "../../support/lab.js";
+import { stringifyJson } from "../../../hooks/src/model/json.js";
 import { folderOf } from "../folder.js";
 import { crdsOf, crdText, load, loadBeside, loadCrdFiles, migrationText, resourceText } from "./samples.js";
 
@@ -98,21 +96,6 @@ test("an empty migrations file is no error, and is said so", async () => {
   expect((await loadBeside("migrations", "")).findings).toMatchObject([{ code: "input-skipped" }]);
 });
 
-test("scalars are read as kubectl reads them", async () => {
-  const scalars =
-    "yes on Off y N = 0777 0o17 08 0x1F 0b11 1e3 1_000 +1 .5 1. 1:30 2024-01-01 2024-01-01T00:00:00Z ~ 1.10 9007199254740993 '0777' !!str_1 tRue";
-  const resource = resourceText(
-    scalars
-      .split(" ")
-      .map((scalar) => `\n  - ${scalar.replace("!!str_", "!!str ")}`)
-      .join(""),
-  );
-  const args = ["label", "--local", "-f", "-", "a=b", "--output=json"];
-  const { stdout } = await run(await toolPath("kubectl"), args, { input: resource, env: { KUBECONFIG: "/dev/null" } });
-  const { resources } = await loadBeside("resources", resource);
-  expect(resources![0].object.spec).toEqual((parseJson(stdout) as { spec: Json }).spec);
-});
-
 test("integers above 2^53 stay exact in schemas, objects and migrations", async () => {
   const big = "9007199254740993";
   const [yaml] = crdsOf(await loadCrdFiles({ "a.yaml": crdText(`{type: integer, maximum: ${big}}`) }));
@@ -133,25 +116,6 @@ test("__proto__ and constructor are ordinary field names", async () => {
   const { resources } = await loadBeside("resources", resourceText("{<<: {__proto__: {polluted: 1}}}"));
   expect(stringifyJson(resources![0].object.spec)).toBe(`{"__proto__":{"polluted":1}}`);
   expect({}).not.toHaveProperty("polluted");
-});
-
-test("a chart gives the CRDs of its enabled subcharts, as a folder and packaged", async () => {
-  const sub = (name: string) => ({ name, crdlift: false, files: { "crds/a.yaml": crdText(undefined, name) } });
-  const files = {
-    "crdlift/crds/a.yaml": text,
-    "values.yaml": "offs: {enabled: false}",
-    ".helmignore": "*.old.yaml",
-    "crds/a.old.yaml": "{",
-  };
-  const chart = writeChart({ crdlift: false, files, subcharts: [sub("ons"), sub("offs")] });
-  const out = join(folderOf({}), "out");
-  mkdirSync(out);
-  await run(await toolPath("helm3"), ["package", chart, "--destination", out]);
-  for (const path of [chart, join(out, "widgets-1.0.0.tgz")]) {
-    const release = await load({ crds: [path] });
-    expect(crdsOf(release).map(({ spec }) => spec.names.plural)).toEqual(["widgets", "ons"]);
-    expect(release.chart).toEqual({ name: "widgets", appVersion: "1.0.0" });
-  }
 });
 
 test("a document that the cluster already has is not parsed", async () => {

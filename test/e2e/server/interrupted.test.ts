@@ -1,8 +1,8 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import pMap from "p-map";
-import { beforeFullUpgrade, endState, fullUpgrade } from "../support/full-upgrade.js";
-import { useWidgets, type Widgets } from "../support/widgets.js";
+import { beforeFullUpgrade, endState, fullUpgrade } from "../../support/full-upgrade.js";
+import { useWidgets, type Widgets } from "../../support/widgets.js";
 
 const { fresh } = useWidgets();
 const SEED = 20260301;
