@@ -199,7 +199,6 @@ export class Cluster {
     if (code < 500 && code !== 401) this.known = true;
     if (code >= 200 && code < 300) return body;
     if (code === 429) this.throttled++;
-    if (code === 401) this.transport.forgetCredentials();
     throw new ApiError(code, statusIn(body, code));
   }
 

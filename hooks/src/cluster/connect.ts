@@ -8,6 +8,7 @@ import { InputError } from "../model/input-error.js";
 import { Cluster, type ClusterOptions } from "./cluster.js";
 import { UnreachableError } from "./errors.js";
 import type { Connection } from "./transport.js";
+import { secureContextFor } from "./trust.js";
 
 export interface ConnectOptions extends ClusterOptions {
   kubeconfig?: string;
@@ -50,7 +51,9 @@ function fromPod(): Connection | undefined {
   const account = process.env.KUBERNETES_SERVICE_ACCOUNT_DIR ?? "/var/run/secrets/kubernetes.io/serviceaccount";
   const file = (name: string): string => join(account, name);
   if (!host || !existsSync(file("token"))) return undefined;
-  const agent = new Agent({ keepAlive: true, rejectUnauthorized: true, ca: readFileSync(file("ca.crt")) });
+  // A cluster whose certificate the system trusts may give its pods an empty bundle, or none.
+  const ca = (existsSync(file("ca.crt")) && readFileSync(file("ca.crt"), "utf8")) || undefined;
+  const agent = new Agent({ keepAlive: true, rejectUnauthorized: true, secureContext: secureContextFor({ ca }) });
   return {
     server: new URL(`https://${isIPv6(host) ? `[${host}]` : host}:${port}`),
     namespace: existsSync(file("namespace")) ? readFileSync(file("namespace"), "utf8").trim() : "default",

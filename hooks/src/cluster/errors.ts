@@ -21,6 +21,11 @@ export class UnreachableError extends Error {
   override name = "UnreachableError";
 }
 
+/** A credential plugin, or the like, gave nothing to send. */
+export class CredentialsError extends Error {
+  override name = "CredentialsError";
+}
+
 /** An answer was longer than its request was willing to hold in memory. */
 export class OverflowError extends Error {
   override name = "OverflowError";

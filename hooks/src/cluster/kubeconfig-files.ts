@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { parse, YAMLError } from "yaml";
+import { parse, parseDocument, YAMLError } from "yaml";
 import { InputError } from "../model/input-error.js";
 import { messageOf, UnreachableError } from "./errors.js";
 
@@ -11,7 +11,26 @@ export interface ClusterEntry {
   "insecure-skip-tls-verify"?: boolean;
   "tls-server-name"?: string;
   "proxy-url"?: string;
+  extensions?: { name: string; extension?: unknown }[] | null;
 }
+
+export interface ExecEntry {
+  command: string;
+  args?: string[] | null;
+  env?: { name: string; value: string }[] | null;
+  apiVersion?: string;
+  installHint?: string;
+  interactiveMode?: "Never" | "IfAvailable" | "Always";
+  provideClusterInfo?: boolean;
+}
+
+/** Where a user is defined. */
+export interface UserSource {
+  file: string;
+  name: string;
+}
+
+type ProviderConfig = Record<string, string | undefined>;
 
 export interface UserEntry {
   "client-certificate"?: string;
@@ -25,8 +44,10 @@ export interface UserEntry {
   as?: string;
   "as-uid"?: string;
   "as-groups"?: string[];
-  "auth-provider"?: unknown;
-  exec?: { command: string; apiVersion?: string; provideClusterInfo?: boolean; env?: object[] | null };
+  "as-user-extra"?: Record<string, string[]> | null;
+  "auth-provider"?: { name?: string; config?: ProviderConfig | null };
+  exec?: ExecEntry;
+  source?: UserSource;
 }
 
 interface KubeconfigFile {
@@ -69,6 +90,19 @@ export function readContext(
   return { cluster, user: user ?? {}, namespace: context.namespace || "default" };
 }
 
+/** As the file has it now: another program may have refreshed the tokens. */
+export function readProviderConfig({ file, name }: UserSource): ProviderConfig {
+  return readKubeconfig(file).users?.find((entry) => entry.name === name)?.user?.["auth-provider"]?.config ?? {};
+}
+
+export function saveProviderConfig({ file, name }: UserSource, changes: ProviderConfig): void {
+  const index = readKubeconfig(file).users?.findIndex((entry) => entry.name === name);
+  const document = parseDocument(readFileSync(file, "utf8"));
+  for (const [key, value] of Object.entries(changes))
+    document.setIn(["users", index, "user", "auth-provider", "config", key], value);
+  writeFileSync(file, document.toString({ lineWidth: 0 }));
+}
+
 function readKubeconfig(file: string): KubeconfigFile {
   try {
     const config = (parse(readFileSync(file, "utf8"), { merge: true, logLevel: "error" }) ?? {}) as KubeconfigFile;
@@ -76,8 +110,9 @@ function readKubeconfig(file: string): KubeconfigFile {
     for (const { cluster } of config.clusters ?? []) {
       if (cluster) cluster["certificate-authority"] = absolute(cluster["certificate-authority"]);
     }
-    for (const { user } of config.users ?? []) {
+    for (const { name, user } of config.users ?? []) {
       if (!user) continue;
+      user.source = { file, name };
       for (const key of ["client-certificate", "client-key", "tokenFile"] as const) user[key] = absolute(user[key]);
       if (user.exec?.command.includes("/")) user.exec.command = resolve(dirname(file), user.exec.command);
     }

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
-import type { Agent, OutgoingHttpHeaders } from "node:http";
-import type { RequestOptions } from "node:https";
+import type { OutgoingHttpHeaders } from "node:http";
+import type { Agent, RequestOptions } from "node:https";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { InputError } from "../model/input-error.js";
-import { messageOf } from "./errors.js";
+import { CredentialsError, messageOf } from "./errors.js";
+import { runExecPlugin, type Issued } from "./exec-plugin.js";
 import {
   readContext,
   readKubeconfigs,
@@ -11,8 +12,10 @@ import {
   type Kubeconfig,
   type UserEntry,
 } from "./kubeconfig-files.js";
+import { oidcToken } from "./oidc.js";
 import { proxyFromEnvironment } from "./proxy.js";
-import type { Connection } from "./transport.js";
+import type { Connection, Credentials } from "./transport.js";
+import { secureContextFor } from "./trust.js";
 
 export function fromKubeconfig(files: string[], contextName: string | undefined): Connection {
   return connectionTo(readKubeconfigs(files), contextName);
@@ -20,36 +23,52 @@ export function fromKubeconfig(files: string[], contextName: string | undefined)
 
 export function connectionTo(kubeconfig: Kubeconfig, contextName: string | undefined): Connection {
   const { cluster, user, namespace } = readContext(kubeconfig, contextName);
-  const address = /^https?:\/\//.test(cluster.server) ? cluster.server : `https://${cluster.server}`;
-  if (!URL.canParse(address))
+  if (!URL.canParse(addressOf(cluster)))
     throw new InputError("the cluster's server is not a URL", { file: kubeconfig.paths.join(", ") });
-  const server = new URL(address);
-  const config = clientConfig(server, cluster, user);
+  return connection(cluster, user, namespace);
+}
+
+const addressOf = ({ server }: ClusterEntry): string => (/^https?:\/\//.test(server) ? server : `https://${server}`);
+
+function connection(cluster: ClusterEntry, user: UserEntry = {}, namespace = ""): Connection {
+  const server = new URL(addressOf(cluster));
+  let issued: Issued | undefined;
   let current: { agent: Agent; certificate: string } | undefined;
+  const credentials = async (signal: AbortSignal): Promise<Credentials> => {
+    // What has no end is kept until the server rejects it, so that a plugin prompts only once.
+    if (!issued || Date.parse(issued.expirationTimestamp ?? "") <= Date.now())
+      issued = await issue(cluster, user, signal);
+    // Stated, so that no environment variable can turn verification off.
+    const options: RequestOptions = { rejectUnauthorized: true };
+    await clientConfig(server, cluster, user, issued).applyToHTTPSOptions(options);
+    // The library makes a new agent each time. Keep one, and its connections, while the certificate is the same.
+    const certificate = (options.cert as Buffer | string | undefined)?.toString() ?? "";
+    if (current?.certificate !== certificate) {
+      current = { agent: Object.assign(options.agent as Agent, { keepAlive: true }), certificate };
+      if (server.protocol === "https:") current.agent.options.secureContext = secureContextFor(options);
+    }
+    const headers = { ...(options.headers as OutgoingHttpHeaders), ...impersonation(user) };
+    return { agent: current.agent, headers, auth: options.auth ?? undefined, forget: () => (issued = undefined) };
+  };
   return {
     server,
     namespace,
-    async credentials() {
-      // Stated, so that no environment variable can turn verification off.
-      const options: RequestOptions = { rejectUnauthorized: true };
-      await config.applyToHTTPSOptions(options).catch((error: unknown) => {
-        // The parser's own message quotes the answer, which may hold a token.
-        throw new Error(
-          `no credentials: ${error instanceof SyntaxError ? "the plugin's answer is not JSON" : messageOf(error)}`,
-        );
-      });
-      // The library makes a new agent each time. Keep one, and its connections, while the certificate is the same.
-      const certificate = (options.cert as Buffer | string | undefined)?.toString() ?? "";
-      if (current?.certificate !== certificate) {
-        current = { agent: Object.assign(options.agent as Agent, { keepAlive: true }), certificate };
-      }
-      const headers = { ...(options.headers as OutgoingHttpHeaders), ...extraHeaders(user) };
-      return { agent: current.agent, headers, auth: options.auth ?? undefined };
-    },
+    credentials: (signal) =>
+      credentials(signal).catch((error: unknown) => {
+        throw new CredentialsError(`no credentials: ${messageOf(error)}`);
+      }),
   };
 }
 
-function clientConfig(server: URL, cluster: ClusterEntry, user: UserEntry): KubeConfig {
+/** As in kubectl, a plugin is not run for a user who has credentials of another kind. */
+async function issue(cluster: ClusterEntry, user: UserEntry, signal: AbortSignal): Promise<Issued> {
+  if (user.source && user["auth-provider"]?.name === "oidc") return oidcToken(user.source, connection);
+  const hasOther = user.token || user.tokenFile || user.username || user["client-key"] || user["client-key-data"];
+  return user.exec && !hasOther ? runExecPlugin(user.exec, cluster, signal) : {};
+}
+
+function clientConfig(server: URL, cluster: ClusterEntry, user: UserEntry, issued: Issued): KubeConfig {
+  const base64 = (pem: string | undefined): string | undefined => pem && Buffer.from(pem).toString("base64");
   const config = new KubeConfig();
   config.loadFromClusterAndUser(
     {
@@ -65,32 +84,26 @@ function clientConfig(server: URL, cluster: ClusterEntry, user: UserEntry): Kube
     {
       name: "user",
       certFile: user["client-certificate-data"] ? undefined : user["client-certificate"],
-      certData: user["client-certificate-data"],
+      certData: user["client-certificate-data"] || base64(issued.clientCertificateData),
       keyFile: user["client-key-data"] ? undefined : user["client-key"],
-      keyData: user["client-key-data"],
-      token: user.token,
+      keyData: user["client-key-data"] || base64(issued.clientKeyData),
+      token: user.tokenFile ? readFileSync(user.tokenFile, "utf8").trim() : user.token || issued.token,
       username: user.username,
       password: user.password,
-      authProvider: user["auth-provider"],
-      exec: user.exec && { ...user.exec, env: [...(user.exec.env ?? []), execInfo(user.exec, cluster)] },
+      authProvider: issued.token ? undefined : user["auth-provider"],
     },
   );
   return config;
 }
 
-/** Credential plugins learn from this which format to answer in. */
-function execInfo(exec: NonNullable<UserEntry["exec"]>, cluster: ClusterEntry): { name: string; value: string } {
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
-  const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
-  return { name: "KUBERNETES_EXEC_INFO", value };
-}
-
-/** What kubectl honours and the library doesn't. */
-function extraHeaders(user: UserEntry): OutgoingHttpHeaders {
+function impersonation(user: UserEntry): OutgoingHttpHeaders {
+  // The server unescapes an extra's name, which often has a slash that no header's name may have.
+  const escaped = (name: string): string => encodeURIComponent(name).replaceAll("(", "%28").replaceAll(")", "%29");
+  const extras = Object.entries(user["as-user-extra"] ?? {});
   return {
-    ...(user.tokenFile && { Authorization: `Bearer ${readFileSync(user.tokenFile, "utf8").trim()}` }),
     ...(user.as && { "Impersonate-User": user.as }),
     ...(user["as-uid"] && { "Impersonate-Uid": user["as-uid"] }),
     ...(user["as-groups"] && { "Impersonate-Group": user["as-groups"] }),
+    ...Object.fromEntries(extras.map(([name, values]) => [`Impersonate-Extra-${escaped(name)}`, values])),
   };
 }

@@ -1,4 +1,4 @@
-import { ApiError } from "./errors.js";
+import { ApiError, CredentialsError } from "./errors.js";
 
 export interface Failure {
   error: unknown;
@@ -16,6 +16,8 @@ const THROTTLED_MS = 600_000;
 /** How long to wait before sending a request again; undefined when that won't help. */
 export function retryDelay({ error, attempt, elapsedMs, known, retryAfterSeconds }: Failure): number | undefined {
   const backoff = Math.min(2_000, 100 * 2 ** attempt) * (0.75 + Math.random() / 2);
+  // A plugin that has never worked would only prompt, or complain, again.
+  if (error instanceof CredentialsError && !known) return undefined;
   if (!(error instanceof ApiError)) return (known ? elapsedMs < OUTAGE_MS : elapsedMs < 1_000) ? backoff : undefined;
   const asked = retryAfterSeconds === undefined ? backoff : Math.min(retryAfterSeconds, 30) * 1_000 + backoff / 4;
   if (error.code === 429) return elapsedMs < THROTTLED_MS ? asked : undefined;

@@ -6,6 +6,8 @@ export interface Credentials {
   agent: http.Agent;
   headers: http.OutgoingHttpHeaders;
   auth?: string;
+  /** Called when the server has rejected them. */
+  forget?(): void;
 }
 
 /** Where the API server is, and how to be known to it. */
@@ -14,7 +16,7 @@ export interface Connection {
   /** The context's, or the pod's. */
   namespace: string;
   /** Called again from time to time, because tokens rotate. */
-  credentials(): Promise<Credentials>;
+  credentials(signal: AbortSignal): Promise<Credentials>;
 }
 
 export interface Exchange {
@@ -31,13 +33,16 @@ const CREDENTIALS_MAX_AGE_MS = 30_000;
 /** Single HTTP exchanges on kept-alive connections, with no retries and no interpretation. */
 export class Transport {
   private cached?: { at: number; credentials: Promise<Credentials> };
+  private closing = new AbortController();
   private readonly agents = new Set<http.Agent>();
   private readonly inFlight = new Set<http.ClientRequest>();
 
   constructor(private readonly connection: Connection) {}
 
   async open(exchange: Exchange): Promise<http.IncomingMessage> {
-    const { agent, headers, auth } = await this.credentials();
+    const asked = this.credentials();
+    const credentials = await asked;
+    const { agent, headers, auth } = credentials;
     this.agents.add(agent);
     const { protocol, hostname, port, pathname } = this.connection.server;
     return new Promise((resolve, reject) => {
@@ -54,24 +59,33 @@ export class Transport {
       this.inFlight.add(request);
       request.on("close", () => this.inFlight.delete(request));
       request.on("timeout", () => request.destroy(new Error(`no answer in ${exchange.patienceMs / 1000} s`)));
+      request.on("response", ({ statusCode }) => {
+        // Of many requests that fail together, only the first asks for new credentials.
+        if (statusCode !== 401 || this.cached?.credentials !== asked) return;
+        this.cached = undefined;
+        credentials.forget?.();
+      });
       request.on("error", reject).on("response", resolve).end(exchange.body);
     });
   }
 
-  forgetCredentials(): void {
-    this.cached = undefined;
-  }
-
   close(): void {
+    this.closing.abort();
+    // The lock is still released after this.
+    this.closing = new AbortController();
     for (const request of this.inFlight) request.destroy(new Error("the request was cancelled"));
     for (const agent of this.agents) agent.destroy();
   }
 
   private credentials(): Promise<Credentials> {
     if (!this.cached || Date.now() - this.cached.at > CREDENTIALS_MAX_AGE_MS) {
-      const credentials = this.connection.credentials();
-      this.cached = { at: Date.now(), credentials };
-      credentials.catch(() => this.forgetCredentials());
+      // They don't age while a plugin waits for its user.
+      const cached = { at: Infinity, credentials: this.connection.credentials(this.closing.signal) };
+      this.cached = cached;
+      cached.credentials.then(
+        () => (cached.at = Date.now()),
+        () => (this.cached = undefined),
+      );
     }
     return this.cached.credentials;
   }
