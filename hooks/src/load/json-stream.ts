@@ -2,7 +2,7 @@ import { InputError } from "../model/input-error.js";
 import { parseJson, type Json } from "../model/json.js";
 import { LIMITS } from "./limits.js";
 import { lineAt, type SourceDocument } from "./text.js";
-import { tooDeep } from "./yaml.js";
+import { tooDeep } from "./yaml-faults.js";
 
 /** One or more JSON values in a row, as `jq` prints them. Undefined if the text is anything else. */
 export function parseJsonStream(source: SourceDocument): { source: SourceDocument; value: Json }[] | undefined {

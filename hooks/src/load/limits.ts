@@ -14,7 +14,7 @@ export const LIMITS = {
   files: 20_000,
   documents: 100_000,
   depth: 200,
-  /** Of one document that needs the general YAML parser, which spends some 300 bytes on each. */
+  /** Of one YAML document. A key or a value counts as four, for the blanks and punctuation around it. */
   tokens: 1_000_000,
   /** Of one run of JSON, counted before it is parsed. */
   jsonValues: 1_000_000,

@@ -1,7 +1,6 @@
 import { InputError, type Location } from "../model/input-error.js";
 import { isObject, type Json } from "../model/json.js";
 import { formatPath, type Path } from "../model/path.js";
-import { parseBlockYaml } from "./block-yaml.js";
 import { parseJsonStream } from "./json-stream.js";
 import { decode, splitDocuments, type SourceDocument } from "./text.js";
 import { lineFinder, parseYaml } from "./yaml.js";
@@ -66,7 +65,7 @@ class Lines {
 
 function parseDocument(source: SourceDocument): Manifest[] {
   const json = /^\s*[{[]/.test(source.text) ? parseJsonStream(source) : undefined;
-  const values = json ?? [{ source, value: parseBlockYaml(source.text) ?? parseYaml(source) }];
+  const values = json ?? [{ source, value: parseYaml(source) }];
   return values.map((parsed) => new Manifest(parsed.value, new Lines(parsed.source)));
 }
 

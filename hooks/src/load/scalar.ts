@@ -1,3 +1,5 @@
+import { Schema, Type } from "js-yaml";
+
 export type Scalar = null | boolean | number | bigint | string;
 
 const WORDS = new Map<string, Scalar>([
@@ -50,3 +52,23 @@ function asFloat(text: string): number | bigint | undefined {
   // Below 1e21 a whole float is sent in digits, so the server takes it for an integer.
   return Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21 ? BigInt(String(value)) : value + 0;
 }
+
+const TAG = "tag:yaml.org,2002:";
+export const MERGE_TAG = `${TAG}merge`;
+const scalarType = (tag: string, construct: (text: string) => unknown): Type =>
+  new Type(tag, { kind: "scalar", construct: (text: string | null) => construct(String(text ?? "")) });
+
+/** These rules for js-yaml. As in kubectl, a tag that means nothing is ignored. */
+export const KUBECTL_SCHEMA = new Schema({
+  implicit: [
+    new Type(MERGE_TAG, { kind: "scalar", resolve: (text) => text === "<<" }),
+    scalarType("plain", resolvePlain),
+  ],
+  explicit: [
+    ...["int", "float", "bool", "null"].map((name) => scalarType(TAG + name, resolvePlain)),
+    scalarType(`${TAG}binary`, (text) => Buffer.from(text, "base64").toString("utf8")),
+    ...(["scalar", "sequence", "mapping"] as const).map(
+      (kind) => new Type("", { kind, multi: true, construct: (value: unknown) => value ?? "" }),
+    ),
+  ],
+});

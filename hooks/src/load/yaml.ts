@@ -1,167 +1,167 @@
-import { Composer, isAlias, isMap, isScalar, isSeq, Lexer, Parser } from "yaml";
-import type { Alias, CST, Document, ParsedNode, Scalar as ScalarNode, YAMLMap } from "yaml";
-import { InputError } from "../model/input-error.js";
-import { isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
+import { randomUUID } from "node:crypto";
+import { load, YAMLException } from "js-yaml";
+import type { InputError } from "../model/input-error.js";
+import { childrenIn, clone, isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
 import type { Path } from "../model/path.js";
 import { LIMITS, mebibytes } from "./limits.js";
-import { resolvePlain } from "./scalar.js";
+import { KUBECTL_SCHEMA, MERGE_TAG } from "./scalar.js";
 import { lineAt, type SourceDocument } from "./text.js";
-
-const TAG = "tag:yaml.org,2002:";
-const TEMPLATE = "holds an unrendered {{ }} template; render it first, with `helm template` for example";
-
-/** What comes along from a web page or an editor. The parser's own message for these names something else. */
-const PASTED: [RegExp, string][] = [
-  [/^```/m, "it holds a Markdown code fence"],
-  [/^ *(?:[\w-]+:|-)?\u00a0/m, "it has a no-break space where a space belongs"],
-  [/^\/[/*]/m, "a comment starts with #, and JSON has none"],
-];
+import { fault, syntaxFault, TEMPLATE, tooDeep } from "./yaml-faults.js";
 
 /** Any YAML document, read as kubectl reads it. Of two equal keys, the last wins. */
 export function parseYaml(source: SourceDocument): Json {
-  return new Reader(source).value(compose(source).contents, 0);
+  return new Reader(source, false).read()?.value ?? null;
 }
 
 /** Finds the line of a path, or of as much of it as exists. */
 export function lineFinder(source: SourceDocument): (path: Path) => number {
-  const root = compose(source).contents;
+  const reader = new Reader(source, true);
+  const root = reader.read();
   return (path) => {
-    let node: unknown = root;
+    let node = root;
     let offset = 0;
     for (const segment of path) {
-      const pair = isMap(node) ? node.items.findLast(({ key }) => isScalar(key) && key.value === segment) : undefined;
-      node = isSeq(node) ? node.items[Number(segment)] : pair?.value;
-      offset = ((pair?.key ?? node) as ParsedNode | undefined)?.range[0] ?? offset;
+      const children = node?.children ?? [];
+      const isList = Array.isArray(node?.value);
+      const found = isList ? Number(segment) : children.findLastIndex(({ isKey, value }) => isKey && value === segment);
+      offset = children[found]?.start ?? offset;
+      node = found < 0 ? undefined : children[isList ? found : found + 1];
     }
-    return source.line + lineAt(source.text, offset) - 1;
+    return source.line + lineAt(reader.source.text, offset) - 1;
   };
 }
 
-function compose(source: SourceDocument): Document.Parsed {
-  // The failsafe schema leaves every scalar a string, for `resolvePlain`.
-  const composer = new Composer({ schema: "failsafe", uniqueKeys: false, resolveKnownTags: false });
-  const [document] = composer.compose(tokens(source), true, source.text.length);
-  if (document === undefined) throw fault(source, 0, "is not valid YAML");
-  const [error] = document.errors;
-  if (error === undefined) return document;
-  const template = templateNear(source.text, error.pos[0]);
-  if (template !== undefined) throw fault(source, template, TEMPLATE);
-  for (const [sign, cause] of PASTED) {
-    const found = sign.exec(source.text);
-    if (found) throw fault(source, found.index, `is not valid YAML: ${cause}`);
-  }
-  throw fault(source, error.pos[0], `is not valid YAML: ${error.message.slice(0, 200)}`);
+interface Node {
+  start: number;
+  value: Json;
+  children?: Node[];
+  /** A colon follows it. */
+  isKey: boolean;
+  isMerge: boolean;
 }
 
-/** Feeds the parser by hand, to stop at a limit before the memory is spent. */
-function* tokens(source: SourceDocument): Generator<CST.Token> {
-  const parser = new Parser();
-  let count = 0;
-  for (const lexeme of new Lexer().lex(source.text)) {
-    yield* parser.next(lexeme);
-    if (parser.stack.length > LIMITS.depth + 2) throw tooDeep(source, parser.offset);
-    if (++count > LIMITS.tokens) {
-      throw fault(
-        source,
-        parser.offset,
-        `one document has more than ${LIMITS.tokens} YAML tokens; split it, or use JSON`,
-      );
-    }
-  }
-  yield* parser.end();
+/** What js-yaml shows a listener. */
+interface ParserState {
+  position: number;
+  kind: string | null;
+  tag: string | null;
+  anchor: string | null;
+  result: Json;
 }
 
-/** A template action on the line of a syntax error, or one that starts a line or a value. */
-function templateNear(text: string, offset: number): number | undefined {
-  const start = text.lastIndexOf("\n", offset - 1) + 1;
-  const end = text.indexOf("\n", offset);
-  const action = /(?:^|: |- ) *\{\{-? *[.$a-z/]|^\{\{/m;
-  if (text.slice(start, end < 0 ? undefined : end).includes("{{")) return start;
-  const found = text.slice(0, offset).split("\n", LIMITS.tokens).slice(-3).join("\n");
-  return action.test(found) ? offset - found.length + found.indexOf("{{") : undefined;
-}
+const COLON = /\s*:/y;
+/** After an empty item, js-yaml takes the next dash for the same list's, however far left it is. So the item gets a filler. */
+const EMPTY_ITEM = /^[ -]*-(?=(?: +#.*| *)\n(?: *(?:#.*)?\n)*( *)-)/gm;
+const FILLER = ` empty-${randomUUID()}`;
 
-function fault(source: SourceDocument, offset: number, reason: string): InputError {
-  return new InputError(reason, { file: source.file, line: source.line + lineAt(source.text, offset) - 1 });
-}
-
-export function tooDeep(source: SourceDocument, offset: number): InputError {
-  return fault(source, offset, `is nested more than ${LIMITS.depth} levels deep`);
-}
-
+/** Listens to js-yaml, to stop at a limit before the memory is spent, and to correct it where kubectl reads otherwise. */
 class Reader {
-  private readonly anchors = new Map<string, ParsedNode>();
-  private readonly targets = new Map<Alias, ParsedNode>();
-  private aliasDepth = 0;
+  private readonly open: Node[] = [];
+  private readonly anchored = new Set<Json>();
+  private root?: Node;
+  private tokens = 0;
   private aliasedBytes = 0;
 
-  constructor(private readonly source: SourceDocument) {}
+  private hasFiller = false;
+  readonly source: SourceDocument;
 
-  value(node: ParsedNode | null, depth: number): Json {
-    if (node === null) return null;
-    if (depth > LIMITS.depth) throw tooDeep(this.source, node.range[0]);
-    if (this.aliasDepth > 0) this.chargeAlias(node);
-    if (isAlias(node)) return this.alias(node, depth);
-    if (node.anchor !== undefined && this.aliasDepth === 0) this.anchors.set(node.anchor, node);
-    if (isMap(node)) return this.map(node, depth);
-    return isSeq(node) ? node.items.map((item) => this.value(item, depth + 1)) : this.scalar(node);
+  constructor(
+    source: SourceDocument,
+    private readonly keepsTree: boolean,
+  ) {
+    const text = source.text.replace(EMPTY_ITEM, (dashes, next: string) => {
+      if (next.length >= dashes.length - 1) return dashes;
+      this.hasFiller = true;
+      return dashes + FILLER;
+    });
+    this.source = { ...source, text };
   }
 
-  private chargeAlias(node: ParsedNode): void {
-    this.aliasedBytes += 16 + (isScalar(node) ? node.range[1] - node.range[0] : 0);
-    if (this.aliasedBytes > LIMITS.aliasedBytes) {
-      throw this.fault(node, `its aliases expand to more than ${mebibytes(LIMITS.aliasedBytes)}`);
+  /** js-yaml 5 would refuse a quoted text that continues at its key's indentation, which Helm and kubectl read. */
+  read(): Node | undefined {
+    const listener = (event: string, state: unknown): void =>
+      event === "open" ? this.enter(state as ParserState) : this.leave(state as ParserState);
+    const options = { schema: KUBECTL_SCHEMA, json: true, listener, maxDepth: Infinity, maxTotalMergeKeys: -1 };
+    try {
+      load(this.source.text, options);
+    } catch (error) {
+      throw error instanceof YAMLException ? syntaxFault(this.source, error) : error;
     }
+    return this.root;
+  }
+
+  private enter({ position }: ParserState): void {
+    if (this.open.length > LIMITS.depth) throw tooDeep(this.source, position);
+    if ((this.tokens += 4) > LIMITS.tokens)
+      throw fault(
+        this.source,
+        position,
+        `one document has more than ${LIMITS.tokens} YAML tokens; split it, or use JSON`,
+      );
+    this.open.push({ start: position, value: null, children: undefined, isKey: false, isMerge: false });
+  }
+
+  private leave(state: ParserState): void {
+    const node = this.open.pop() as Node;
+    const { kind, result } = state;
+    const first = node.children?.[0];
+    // js-yaml tries a value as a map's first key, and keeps it if no colon follows.
+    const wasTried = first !== undefined && Object.is(first.value, result) && !first.isKey;
+    if (wasTried) node.children = first.children;
+    else if (kind === "mapping") this.mendMap(result as JsonObject, node.children ?? []);
+    else if (kind === null && result !== null) state.result = this.expandAlias(result, node);
+    else if (typeof result === "number" && !Number.isFinite(result))
+      throw fault(this.source, node.start, "JSON has no infinity and no NaN; quote it");
+    if (this.hasFiller && typeof result === "string")
+      state.result = result === FILLER.trim() ? null : result.replaceAll(FILLER, "");
+    if (state.anchor !== null) this.anchored.add(result);
+    COLON.lastIndex = state.position;
+    node.isKey = COLON.test(this.source.text);
+    node.isMerge = state.tag === MERGE_TAG;
+    node.value = state.result;
+    if (!this.keepsTree) for (const child of node.children ?? []) child.children = undefined;
+    const parent = this.open.at(-1);
+    if (parent === undefined) this.root = node;
+    // At the end of a block map, js-yaml looks for one more key and may find nothing.
+    else if (node.isKey || state.position > node.start || parent.children?.at(-1)?.isKey)
+      (parent.children ??= []).push(node);
+  }
+
+  /** js-yaml turns any key into text. And in kubectl a merge overrides the keys above it, where js-yaml lets them win. */
+  private mendMap(map: JsonObject, children: Node[]): void {
+    let hasMerged = false;
+    for (let i = 0; i < children.length; i++) {
+      const key = children[i] as Node;
+      const value = (key.isKey ? children[++i]?.value : null) ?? null;
+      if (typeof key.value === "object") throw this.badKey(key);
+      hasMerged ||= key.isMerge;
+      if (!hasMerged) continue;
+      const sources = key.isMerge ? [value].flat().toReversed() : [{ [String(key.value)]: value }];
+      if (!sources.every(isObject))
+        throw fault(this.source, key.start, "a merge key (<<) needs a map or a list of maps");
+      for (const [name, member] of sources.flatMap(childrenIn)) setOwn(map, String(name), member);
+    }
+  }
+
+  private badKey({ start, value }: Node): InputError {
+    if (this.source.text.startsWith("{{", start - 1) || this.source.text.startsWith("{{", start))
+      return fault(this.source, start, TEMPLATE);
+    return fault(this.source, start, value === null ? "a key is empty or null; quote it" : "a key is a list or a map");
   }
 
   /** Each use is a copy of its own, so that a later change to one leaves the others alone. */
-  private alias(node: Alias.Parsed, depth: number): Json {
-    const target = this.targets.get(node) ?? this.anchors.get(node.source);
-    if (target === undefined) throw this.fault(node, `the alias *${node.source} has no anchor before it`);
-    if (node.range[0] < target.range[1]) throw this.fault(node, `the alias *${node.source} is inside its own anchor`);
-    this.targets.set(node, target);
-    this.aliasDepth++;
-    const value = this.value(target, depth);
-    this.aliasDepth--;
-    return value;
-  }
-
-  private map(node: YAMLMap.Parsed, depth: number): JsonObject {
-    const object: JsonObject = {};
-    for (const { key, value } of node.items) {
-      if (isScalar(key) && key.type === "PLAIN" && key.value === "<<") {
-        this.merge(object, this.value(value, depth + 1), key);
-      } else setOwn(object, this.key(key, depth), this.value(value, depth + 1));
-    }
-    return object;
-  }
-
-  /** In kubectl a merge overrides the keys above it, and the first of several merged maps wins. */
-  private merge(object: JsonObject, merged: Json, at: ParsedNode): void {
-    for (const map of Array.isArray(merged) ? merged.toReversed() : [merged]) {
-      if (!isObject(map)) throw this.fault(at, "a merge key (<<) needs a map or a list of maps");
-      for (const [key, value] of Object.entries(map)) setOwn(object, key, value);
-    }
-  }
-
-  private key(node: ParsedNode, depth: number): string {
-    const key = this.value(node, depth + 1);
-    if (typeof key !== "object") return String(key);
-    if (this.source.text.startsWith("{{", node.range[0] - 1)) throw this.fault(node, TEMPLATE);
-    throw this.fault(node, key === null ? "a key is empty or null; quote it" : "a key is a list or a map");
-  }
-
-  private scalar(node: ScalarNode.Parsed): Json {
-    const text = node.source;
-    if (node.tag === `${TAG}binary`) return Buffer.from(text, "base64").toString("utf8");
-    const isTyped = ["int", "float", "bool", "null"].some((name) => node.tag === TAG + name);
-    if (!isTyped && (node.tag !== undefined || node.type !== "PLAIN")) return text;
-    const value = resolvePlain(text);
-    if (typeof value === "number" && !Number.isFinite(value)) throw this.fault(node, `JSON has no ${text}; quote it`);
-    return value;
-  }
-
-  private fault(node: ParsedNode, reason: string): InputError {
-    return fault(this.source, node.range[0], reason);
+  private expandAlias(target: Json, { start }: Node): Json {
+    if (typeof target === "object" && !this.anchored.has(target))
+      throw fault(this.source, start, "an alias is inside its own anchor");
+    const charge = (value: Json | undefined, depth: number): void => {
+      if (depth > LIMITS.depth) throw tooDeep(this.source, start);
+      this.aliasedBytes += 16 + (typeof value === "string" ? value.length : 0);
+      if (this.aliasedBytes > LIMITS.aliasedBytes)
+        throw fault(this.source, start, `its aliases expand to more than ${mebibytes(LIMITS.aliasedBytes)}`);
+      const members = isObject(value) ? Object.entries(value).flat() : Array.isArray(value) ? value : [];
+      for (const member of members) charge(member, depth + 1);
+    };
+    charge(target, this.open.length);
+    return clone(target);
   }
 }

@@ -56,7 +56,7 @@ const BIG = `big-${randomUUID()}:`;
 const MAY_HOLD_BIG = /\d{16}(?<=(?:^|[:,[])\s*-?\d{16})/;
 const QUOTE_OR_NUMBER = /"|-?\d[\d.eE+-]*/g;
 
-/** JSON.parse, but integers above 2^53 stay exact. */
+/** JSON.parse, but integers above 2^53 stay exact. The libraries for that take eight times as long on a page of objects. */
 export function parseJson(text: string): Json {
   if (!MAY_HOLD_BIG.test(text)) return JSON.parse(text) as Json;
   const marked = markBigIntegers(text);

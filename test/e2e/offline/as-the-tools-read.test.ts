@@ -26,6 +26,18 @@ test("scalars are read as kubectl reads them", async () => {
   expect(resources![0].object.spec).toEqual((parseJson(stdout) as { spec: Json }).spec);
 });
 
+test.each([
+  ["a quoted text that continues at its key's indentation", `\n  a:\n    b: 'one\n    two'\n    c: "three\n  four"`],
+  ["a list in brackets that does", "\n  a: [1,\n  2]"],
+  ["an empty item at the end of an inner list", "\n  - a:\n    - # none\n  - - -\n  - |\n    - -\n    - b"],
+  ["a merge below a key, and above one", "\n  - &x {a: 1, b: 1}\n  - {a: 2, <<: [*x, {a: 3, c: 3}], b: 2}"],
+  ["tags", "\n  - !!binary aGk=\n  - !other 1\n  - !other {a: 1}\n  - !!int '3'"],
+])("%s is read as kubectl reads it", async (_, spec) => {
+  const [input, args] = [resourceText(spec), ["label", "--local", "-f", "-", "a=b", "--output=json"]];
+  const { stdout } = await run(await toolPath("kubectl"), args, { input, env: { KUBECONFIG: "/dev/null" } });
+  expect((await loadBeside("resources", input)).resources![0].object.spec).toEqual(JSON.parse(stdout).spec);
+});
+
 test("a chart gives the CRDs of its enabled subcharts, as a folder and packaged", async () => {
   const sub = (name: string) => ({ name, crdlift: false, files: { "crds/a.yaml": crdText(undefined, name) } });
   const files = {

@@ -19,7 +19,7 @@ async function refusal(loading: Promise<unknown>): Promise<string> {
 }
 
 test.each<[string, Record<string, string | Buffer>, RegExp]>([
-  ["broken YAML", { "a.yaml": `${text}---\na: 1\n b: 2\n` }, /a.yaml:23: is not valid YAML/],
+  ["broken YAML", { "a.yaml": `${text}---\na: 1\n b: 2\n` }, /a.yaml:24: is not valid YAML/],
   ["a template's action", { "a.yaml": `{{- if .Values.on }}\n${text}{{- end }}\n` }, /a.yaml:1: holds an unrendered/],
   [
     "a template as a value",
