@@ -27,7 +27,7 @@ verbose: false
 appVersion: ""
 # -- On uninstall, also delete the CRDs that are empty and unshared.
 deleteCrds: false
-# -- Names of CRDs that the chart no longer ships. They give the hook permission to delete each, once it is empty.
+# -- What the chart no longer ships. A CRD's name lets the hook delete it, once it is empty. `CRD/VERSION` lets it stop serving that version, although it can't look for all its users.
 retired: []
 # -- Merge patches by CRD name, each a map or a YAML string. They are rendered as templates.
 crdPatches: {}

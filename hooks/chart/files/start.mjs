@@ -5,17 +5,11 @@ import { dirname, join } from "node:path";
 import process from "node:process";
 import { brotliDecompressSync } from "node:zlib";
 
-const { CRDLIFT_WORK_DIR: work, CRDLIFT_PROGRAM: program, CRDLIFT_NEVER_FAIL: neverFail } = process.env;
+const { CRDLIFT_WORK_DIR: work, CRDLIFT_PROGRAM: program } = process.env;
 
 process.on("uncaughtException", (error) => {
   console.error(error);
   process.exit(3);
-});
-// A failed rollback hook, pre or post, would leave the release pending, which blocks every later upgrade.
-process.on("exit", (code) => {
-  if (!neverFail || code === 0) return;
-  console.error("WARNING: crdlift did not finish, and lets the rollback go on. Fix the cause, then roll back again.");
-  process.exitCode = 0;
 });
 
 const read = (key) => readFileSync(join(import.meta.dirname, key));

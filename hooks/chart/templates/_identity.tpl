@@ -24,7 +24,7 @@
 {{/* To annotate a CRD that values have turned off, before Helm would delete it. */}}
 {{- define "crdlift.keepRules" -}}
 {{- $off := list -}}
-{{- range concat .optionalCrds (ternary list (.values.retired | default list) (hasKey . "crds")) -}}
+{{- range concat .optionalCrds (ternary list (include "crdlift.retiredCrds" . | fromJsonArray) (hasKey . "crds")) -}}
   {{- if not (hasKey ($.crds | default dict) .) }}{{ $off = append $off . }}{{ end -}}
 {{- end -}}
 {{- with $off }}

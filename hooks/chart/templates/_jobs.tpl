@@ -6,7 +6,7 @@
 {{- if not .values.withoutHelm -}}
   {{- range list "pre" "post" -}}
     {{- $event := print . "-rollback" -}}
-    {{- $jobs = append $jobs (dict "suffix" $event "events" $event "args" (list "upgrade" (print "--phase=" .) "--rollback") "neverFail" true) -}}
+    {{- $jobs = append $jobs (dict "suffix" $event "events" $event "args" (list "upgrade" (print "--phase=" .) "--rollback") "keep" true) -}}
   {{- end -}}
 {{- end -}}
 {{- $args := concat (include "crdlift.releaseArgs" . | fromYamlArray) (include "crdlift.upgradeArgs" . | fromYamlArray) -}}
@@ -57,8 +57,8 @@
 {{- /* A value can turn a templated CRD off, and people do that to manage it elsewhere. */}}
 {{- if .hasTemplates }}
 - --prune-only-retired
-{{- include "crdlift.flags" (dict "retired" $values.retired) }}
 {{- end }}
+{{- include "crdlift.flags" (dict "retired" $values.retired) }}
 {{- range $values.extraArgs }}
 - {{ quote . }}
 {{- end }}
@@ -95,11 +95,11 @@ activeDeadlineSeconds: {{ add (mul . (ternary 2 1 (eq $.suffix "post"))) 600 }}
 {{- end -}}
 {{- end -}}
 
-{{/* Takes hook, suffix, events, args, groups and neverFail. */}}
+{{/* Takes hook, suffix, events, args, groups and keep. */}}
 {{- define "crdlift.job" -}}
 {{- $values := .hook.values -}}
 {{- $account := dict "hook" .hook "suffix" (ternary "-uninstall" "" (and (eq .suffix "uninstall") $values.rbac.create)) -}}
-{{- include "crdlift.head" (dict "hook" .hook "apiVersion" "batch/v1" "kind" "Job" "name" (include "crdlift.jobName" .) "events" .events "runs" true "keep" .neverFail) }}
+{{- include "crdlift.head" (dict "hook" .hook "apiVersion" "batch/v1" "kind" "Job" "name" (include "crdlift.jobName" .) "events" .events "runs" true "keep" .keep) }}
 spec:
   # crdlift retries what is worth retrying. Only a pod that was evicted or killed is replaced.
   backoffLimit: 2

@@ -4,7 +4,7 @@
   resources: [customresourcedefinitions]
   verbs: [list]
 {{- /* A rule with no names would cover every CRD. */}}
-{{- with concat (keys .crds) (.values.retired | default list) | uniq | sortAlpha }}
+{{- with concat (keys .crds) (include "crdlift.retiredCrds" . | fromJsonArray) | uniq | sortAlpha }}
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
   resourceNames: {{ toJson . }}
@@ -40,6 +40,13 @@
 {{- with .values.rbac.extraRules }}
 {{ toYaml . }}
 {{- end }}
+{{- end -}}
+
+{{/* The entries of crdlift.retired that name a whole CRD, and not one of its versions. */}}
+{{- define "crdlift.retiredCrds" -}}
+{{- $names := list -}}
+{{- range .values.retired }}{{ if not (contains "/" .) }}{{ $names = append $names . }}{{ end }}{{ end -}}
+{{- toJson $names -}}
 {{- end -}}
 
 {{/* Carried objects, by name. A Secret gets no cluster-wide rule: it has to be in the release's namespace. */}}
@@ -93,6 +100,11 @@
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
   verbs: [get, create, update, delete]
+{{- if .carried }}
+- apiGroups: [authorization.k8s.io]
+  resources: [localsubjectaccessreviews]
+  verbs: [create]
+{{- end }}
 {{- include "crdlift.workloadRules" . }}
 {{- end -}}
 

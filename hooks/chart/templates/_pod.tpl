@@ -1,4 +1,4 @@
-{{/* These take hook and suffix; the spec also takes account, args, groups and neverFail. */}}
+{{/* These take hook and suffix; the spec also takes account, args and groups. */}}
 
 {{/* A sidecar would never exit, and the hook would never end. */}}
 {{- define "crdlift.podLabels" -}}
@@ -95,10 +95,6 @@ env:
   {{- if $values.image.hasCode }}
   - name: CRDLIFT_PROGRAM
     value: /opt/crdlift/crdlift.mjs
-  {{- end }}
-  {{- if .neverFail }}
-  - name: CRDLIFT_NEVER_FAIL
-    value: "true"
   {{- end }}
   {{- with $values.extraEnv }}
   {{- toYaml . | nindent 2 }}

@@ -72,6 +72,11 @@ export function allowance(text: string): Allowance {
   return refuse(`Give CODE or CODE=CRD, where CODE is one of ${ALLOWABLE_CODES.join(", ")}.`);
 }
 
+export function retired(text: string): string {
+  const isValid = /^[a-z\d-]+(\.[a-z\d-]+)+(\/[a-z][a-z\d-]*)?$/.test(text);
+  return isValid ? text : refuse("Give a CRD's name, or CRD/VERSION, such as widgets.example.com/v1beta1.");
+}
+
 export function workload(text: string): Workload {
   const [, namespace, deployment, name] =
     /^(?:([a-z\d][-a-z\d]*)\/)?(?:(deploy|deployments?)|sts|statefulsets?)(?:\.apps)?\/([a-z\d][-a-z\d.]*)$/i.exec(

@@ -6,8 +6,8 @@ import { prepareRelease } from "../plan/prepare.js";
 import { lookUp } from "../run/observe/lookup.js";
 import { Upgrade } from "../run/operations/upgrade.js";
 import { Run } from "../run/run.js";
-import { BAD_INPUT, defineCommand, runCommand } from "./command.js";
-import { allowance, repeated, withPassFlags, withReleaseFlags, workload } from "./flags.js";
+import { defineCommand, runCommand } from "./command.js";
+import { allowance, repeated, retired, withPassFlags, withReleaseFlags, workload } from "./flags.js";
 import { withRunContext, type RunOptions } from "./run-context.js";
 import { sourcesOf, withSourceFlags, type SourceOptions } from "./sources.js";
 
@@ -23,9 +23,6 @@ export function addUpgrade(program: Command): void {
     // Only the first half can run ahead of Helm: a run of both would take away what it has not judged.
     const beforeHelm = options.beforeHelm && options.phase === "pre";
     await runCommand(options, () => withUpgrade({ ...options, beforeHelm }, (upgrade) => upgrade.run()));
-    // A failed pre-rollback hook would leave the Helm release pending, which blocks every later upgrade.
-    const isRollbackHook = options.rollback && options.phase === "pre" && !beforeHelm;
-    if (isRollbackHook && process.exitCode !== BAD_INPUT) process.exitCode = 0;
   });
 }
 
@@ -46,9 +43,9 @@ export function withUpgradeFlags(command: Command): Command {
     )
     .option("--prune-only-retired", "keep a CRD that has left the release, unless --retired names it")
     .option(
-      "--retired <crd>",
-      "a CRD that may be deleted under --prune-only-retired; can be repeated",
-      repeated(String),
+      "--retired <crd[/version]>",
+      "a version that nothing uses, or a CRD that may be deleted under --prune-only-retired; can be repeated",
+      repeated(retired),
     )
     .option("--copy-in-post <crd>", "copy this CRD's migrated fields only in post; can be repeated", repeated(String));
 }

@@ -27,6 +27,8 @@ export interface Request {
   patch?: "merge" | "json" | "apply";
   /** Ask for `metadata` alone. */
   metadataOnly?: "object" | "list";
+  /** In place of plain JSON. */
+  accept?: string;
   /** Goes ahead of the rate limit, and is sent even after a stop: for the lock. */
   urgent?: boolean;
   /** A longer answer throws an OverflowError. */
@@ -170,6 +172,7 @@ export class Cluster {
     body,
     patch,
     metadataOnly,
+    accept = "application/json, */*",
     urgent,
   }: Request): Promise<IncomingMessage> {
     const search = new URLSearchParams();
@@ -183,7 +186,7 @@ export class Cluster {
       method,
       path: search.size === 0 ? path : `${path}?${search.toString()}`,
       headers: {
-        accept: metadataOnly ? METADATA_ONLY[metadataOnly] : "application/json, */*",
+        accept: metadataOnly ? METADATA_ONLY[metadataOnly] : accept,
         "user-agent": FIELD_MANAGER,
         ...content,
       },

@@ -11,6 +11,7 @@ export const CRDS: Resource = { group: "apiextensions.k8s.io", version: "v1", pl
 export const CONFIG_MAPS: Resource = { group: "", version: "v1", plural: "configmaps" };
 export const LEASES: Resource = { group: "coordination.k8s.io", version: "v1", plural: "leases" };
 export const NAMESPACES: Resource = { group: "", version: "v1", plural: "namespaces" };
+export const PODS: Resource = { group: "", version: "v1", plural: "pods" };
 export const SECRETS: Resource = { group: "", version: "v1", plural: "secrets" };
 
 export function resourceOf(spec: CrdSpec, version: string): Resource {

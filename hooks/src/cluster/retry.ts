@@ -20,9 +20,10 @@ export function retryDelay({ error, attempt, elapsedMs, known, retryAfterSeconds
   if (error instanceof CredentialsError && !known) return undefined;
   if (!(error instanceof ApiError)) return (known ? elapsedMs < OUTAGE_MS : elapsedMs < 1_000) ? backoff : undefined;
   const asked = retryAfterSeconds === undefined ? backoff : Math.min(retryAfterSeconds, 30) * 1_000 + backoff / 4;
+  // A dead webhook fails every request, and goes on doing so. While it keeps a watch cache from filling, that is a 429.
+  if (error.code >= 429 && error.message.includes("conversion webhook")) return attempt < 1 ? backoff : undefined;
   if (error.code === 429) return elapsedMs < THROTTLED_MS ? asked : undefined;
   if ([502, 503, 504].includes(error.code)) return elapsedMs < (known ? OUTAGE_MS : 5_000) ? asked : undefined;
-  // A dead webhook is a 500 for every object, and stays one.
   if (error.code >= 500) return attempt < (error.message.includes("webhook") ? 1 : 5) ? asked : undefined;
   // An API server that has just restarted knows no tokens and no roles for a moment.
   if (error.code === 401) return attempt < (known ? 4 : 1) ? backoff : undefined;

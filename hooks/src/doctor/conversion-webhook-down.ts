@@ -1,4 +1,4 @@
-import { usesWebhook, type Crd } from "../model/crd.js";
+import { namesWebhook, usesWebhook, type Crd } from "../model/crd.js";
 import { shellWord, type Finding } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
 import type { Evidence } from "./evidence.js";
@@ -13,8 +13,7 @@ export async function conversionWebhookDown(evidence: Evidence): Promise<Finding
     if (!service || !(await isWebhookDown(evidence, crd))) continue;
     findings.push({
       code: "conversion-webhook-down",
-      // With one version, nothing is ever converted.
-      severity: crd.spec.versions.length > 1 ? "error" : "warning",
+      severity: usesWebhook(crd.spec) ? "error" : "warning",
       crd: crd.metadata.name,
       message: `its conversion webhook, the Service ${service.namespace}/${service.name}, has no ready endpoint`,
       remedy:
@@ -27,7 +26,7 @@ export async function conversionWebhookDown(evidence: Evidence): Promise<Finding
 
 export async function isWebhookDown(evidence: Evidence, { spec }: Crd): Promise<boolean> {
   const service = spec.conversion?.webhook?.clientConfig?.service;
-  if (!usesWebhook(spec) || !service) return false;
+  if (!namesWebhook(spec) || !service) return false;
   const slices = await evidence.list<EndpointSlice>("discovery.k8s.io/v1", "endpointslices", {
     namespace: service.namespace,
     labelSelector: `kubernetes.io/service-name=${service.name}`,

@@ -21,6 +21,7 @@ import { olmNotReady } from "./olm-not-ready.js";
 import { releaseFailed, releasePending } from "./release-pending.js";
 import { releaseVersionUnserved } from "./release-version-unserved.js";
 import { storedVersionsStale } from "./stored-versions-stale.js";
+import { versionUnreadable } from "./version-unreadable.js";
 import { workloadNotReady } from "./workload-not-ready.js";
 
 /** By the code that each one reports: what is unhealthy, and the causes that are known. */
@@ -46,6 +47,7 @@ export const CHECKS: Readonly<Record<string, Check>> = {
   "stored-versions-stale": storedVersionsStale,
   "managed-fields-stale": managedFieldsStale,
   "conversion-webhook-down": conversionWebhookDown,
+  "version-unreadable": versionUnreadable,
   "condition-failed": conditionFailed,
   "hook-failed": hookFailed,
 };

@@ -11,9 +11,8 @@ export async function inEachCrd(evidence: Evidence, check: (crd: Crd) => Promise
   const findings: Finding[] = [];
   const forbidden: string[] = [];
   for (const crd of (await readCrds(evidence)).filter(isEstablished)) {
-    // A list through a dead webhook would only fail, slowly. With one version, nothing is converted.
-    const converts = usesWebhook(crd.spec) && crd.spec.versions.length > 1;
-    if (converts && (await evidence.optional(isWebhookDown(evidence, crd)))) continue;
+    // A list through a dead webhook would only fail, slowly.
+    if (usesWebhook(crd.spec) && (await evidence.optional(isWebhookDown(evidence, crd)))) continue;
     try {
       findings.push(...(await check(crd)));
     } catch (error) {

@@ -3,7 +3,7 @@ import { parseDuration } from "../cli/duration.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { ignoring } from "../cluster/errors.js";
 import { findRevisions, openRevision, type StoredRevision } from "../cluster/helm-storage.js";
-import { CONFIG_MAPS, pathOf } from "../cluster/paths.js";
+import { CONFIG_MAPS, pathOf, PODS } from "../cluster/paths.js";
 import { withAllowed } from "../model/chart-codes.js";
 import { hasError, type Finding } from "../model/finding.js";
 import type { Report } from "../model/report.js";
@@ -14,8 +14,6 @@ import { creatorOf, isInEvent, mayRun, remainingMs, type Evidence } from "./even
 import type { HookJob } from "./hook-job.js";
 import { aboutToBeDeleted, namesCrd, protect, unprotectedCrds } from "./leaving-crds.js";
 import { deleteEarlierJobs, waitForPre } from "./siblings.js";
-
-const PODS = { group: "", version: "v1", plural: "pods" };
 
 /** Runs the command line: in a hook's pod, only within its event, and with what that takes before and after. */
 export async function runAsJob(command: () => Promise<void>): Promise<void> {
@@ -51,6 +49,7 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
   if (isHelms && own) shortenTimeout(cluster.now() - Date.parse(own.metadata.creationTimestamp ?? ""));
 
   if (role !== "keep") await command();
+  if (process.exitCode && role.endsWith("rollback")) process.stderr.write(howToLeavePending(job, revisions));
   if (process.exitCode) return undefined;
   const steps = protects ? await protectAll(cluster, job, revisions) : [];
   await deleteCode(cluster, job);
@@ -60,6 +59,15 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
   }
   for (const { crd, description } of steps) process.stderr.write(`${crd}: ${description}\n`);
   return undefined;
+}
+
+function howToLeavePending({ role, release, namespace }: HookJob, revisions: StoredRevision[]): string {
+  const running = revisions.at(role === "pre-rollback" ? -2 : -1)?.number ?? "REVISION";
+  return [
+    "Helm leaves the release pending-rollback, which blocks upgrades. Fix the cause, and roll back again.",
+    `To stay with the operator that runs now: helm rollback ${release} ${running} --no-hooks --namespace ${namespace}`,
+    "",
+  ].join("\n");
 }
 
 function outsideEvent({ role, namespace, name }: HookJob, { creator }: Evidence): Report {

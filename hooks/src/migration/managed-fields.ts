@@ -10,6 +10,8 @@ export const OWNERS_ANNOTATION = "crdlift.dev/owners";
 export interface Relabel {
   versions: readonly string[];
   apiVersion: string;
+  /** An entry at one of these versions that is later than this time stays: it shows that a client still uses it. */
+  spared?: { versions: readonly string[]; after: number };
 }
 
 export function isOurUpdate({ manager, operation }: ManagedFieldsEntry): boolean {
@@ -56,6 +58,8 @@ export function repaired(
   return withoutCollisions(relabelled);
 }
 
-function isStale({ apiVersion = "" }: ManagedFieldsEntry, { versions }: Relabel): boolean {
-  return !versions.includes(splitApiVersion(apiVersion).version);
+function isStale({ apiVersion = "", manager, time = "" }: ManagedFieldsEntry, { versions, spared }: Relabel): boolean {
+  const { version } = splitApiVersion(apiVersion);
+  const isSpared = manager !== "crdlift" && spared?.versions.includes(version) && Date.parse(time) > spared.after;
+  return !versions.includes(version) && !isSpared;
 }

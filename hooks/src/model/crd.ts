@@ -121,8 +121,25 @@ export function schemaOf(version: CrdVersion): Schema {
   return version.schema?.openAPIV3Schema ?? { type: "object", "x-kubernetes-preserve-unknown-fields": true };
 }
 
+export function servedVersions({ versions }: CrdSpec): string[] {
+  return versions.filter(({ served }) => served).map(({ name }) => name);
+}
+
+export const NO_CONVERSION: Conversion = { strategy: "None" };
+
+export function namesWebhook({ conversion }: Pick<CrdSpec, "conversion">): boolean {
+  return conversion?.strategy === "Webhook";
+}
+
+/** With one version there is nothing to convert. Charts name a webhook there that their operator may not even have. */
 export function usesWebhook(spec: CrdSpec): boolean {
-  return spec.conversion?.strategy === "Webhook";
+  return namesWebhook(spec) && spec.versions.length > 1;
+}
+
+/** `the Service team-a/webhook`, or its URL. */
+export function describeWebhook({ conversion }: Pick<CrdSpec, "conversion">): string {
+  const { service, url = "" } = conversion?.webhook?.clientConfig ?? {};
+  return service ? `the Service ${service.namespace}/${service.name}` : url;
 }
 
 export function storedVersions({ spec, status }: Crd): string[] {

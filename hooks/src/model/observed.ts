@@ -4,6 +4,7 @@ import type { Crd, CrdSpec } from "./crd.js";
 import type { Self } from "./deployer.js";
 import type { Finding } from "./finding.js";
 import type { KubeObject, Metadata } from "./kube.js";
+import type { Reading } from "./reading.js";
 import type { CrdRecord, Owner } from "./record.js";
 import type { CarriedResource, ShippedCrd } from "./release.js";
 import type { Workload } from "./settings.js";
@@ -16,6 +17,16 @@ export interface ObservedCrd {
   others: Owner[];
   /** From the backup: the spec from before this upgrade, where another writer has replaced crdlift's since. */
   earlier?: CrdSpec;
+  /** At each served version, where a webhook converts them. */
+  readings: Reading[];
+}
+
+/** What a look for the users of a version has found. */
+export interface VersionUse {
+  /** Each in words. */
+  users: string[];
+  /** Where crdlift could not look, each in words. */
+  unseen: string[];
 }
 
 /** A CRD that this release owns and no longer ships. */
@@ -61,6 +72,8 @@ export interface ObservedWorkload extends Workload {
   namespace: string;
   /** Whether a manifest or a flag names it, so that its absence is a rollout that has yet to come. */
   isExpected: boolean;
+  /** The CRDs of carried resources that its ServiceAccount may watch. */
+  operates?: string[];
 }
 
 /** The facts, other than the shipped CRDs and their objects, that a plan is made from. */
@@ -76,6 +89,8 @@ export interface Observed {
   isUninstall?: boolean;
   /** The operator's workloads. Absent when nothing needed them, or they may not be listed. */
   workloads?: ObservedWorkload[];
+  /** By `CRD/VERSION`, for each version that the release drops. */
+  versionUses: ReadonlyMap<string, VersionUse>;
   /** In the previous chart and in the cluster, but neither shipped nor recorded. */
   leftBehind: string[];
   admission: AdmissionController[];

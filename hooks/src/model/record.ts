@@ -1,3 +1,4 @@
+import type { Conversion } from "./crd.js";
 import { parseObject, stringifyJson } from "./json.js";
 import type { Metadata } from "./kube.js";
 import { pathTextsOf, type MigrationMode } from "./migration.js";
@@ -30,6 +31,13 @@ export interface StorageSwitch {
   since: string;
   /** Every object up to this `namespace/name` has been rewritten. */
   rewrittenTo?: string;
+}
+
+/** What a CRD had before crdlift pointed it at a webhook that has yet to answer. */
+export interface WebhookTrial {
+  /** Without its CA bundle. */
+  conversion: Conversion;
+  served: string[];
 }
 
 /** How far a migration's step has come. One that has no status is yet to run. docs/reference/formats.md explains each. */
@@ -71,6 +79,10 @@ export interface CrdRecord {
   failing?: string[];
   /** Only while objects may be stored in another version. */
   storage?: StorageSwitch;
+  /** Until the webhook that this upgrade has brought answers. */
+  trial?: WebhookTrial;
+  /** The bridge leads back to an earlier revision. */
+  rollback?: boolean;
   /** What stays although the release drops it, and for which releases or deployers, if not just for objects. */
   kept?: ({ field: string; for: string[] } | { version: string; for: string[] })[];
 }

@@ -26,6 +26,13 @@ export function crdRejected(crd: string, reason: string): Finding {
   return { code: "crd-rejected", severity: "error", crd, message: shortened(message), remedy };
 }
 
+export function storageStranded(crd: string, version: string, reason: string): Finding {
+  const message = `its objects must be stored as ${version} while the running operator's webhook can convert them: ${reason}`;
+  const remedy =
+    "The operator has not been changed. Get its webhook to answer, fix or delete any objects named above, and run this again.";
+  return { code: "storage-stranded", severity: "error", crd, message, remedy };
+}
+
 /** The server quotes whole schemas, in Go's syntax. */
 export function shortened(message: string): string {
   const text = message.replace(/(Invalid value|Unsupported value): (?:[\w.[\]*]*\{.{80,}?\}|\{.{80,}?\}): /gs, "$1: ");

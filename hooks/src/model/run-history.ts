@@ -4,8 +4,10 @@ import type { CrdVersion } from "./crd.js";
 export interface RunHistory {
   /** The keys of the steps that are not to be tried again. */
   tried: Set<string>;
-  /** The CRDs whose objects have all been written in `post`. */
-  written: Set<string>;
+  /** When the operator was seen to have rolled out, by the API server's clock. */
+  rolledOutAt?: number;
+  /** The StatefulSets that leave old pods for their owner to replace. */
+  held: Set<string>;
   /** The CRDs that this run has seen in the cluster. */
   seen: Set<string>;
   /** The digests of the merged specs whose CEL rules the server has refused. */
@@ -21,7 +23,7 @@ export interface RunHistory {
 export function newHistory(): RunHistory {
   return {
     tried: new Set(),
-    written: new Set(),
+    held: new Set(),
     seen: new Set(),
     celRefused: new Set(),
     denied: new Map(),

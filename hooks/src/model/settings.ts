@@ -31,7 +31,7 @@ export interface Settings {
   beforeHelm?: boolean;
   allow: Allowance[];
   waitFor: Workload[];
-  /** With `pruneOnlyRetired`, the only CRDs that may be deleted once they have left the release. */
+  /** Each `CRD/VERSION` may go although crdlift can't look for its users. With `pruneOnlyRetired`, only these CRDs may. */
   retired?: string[];
   pruneOnlyRetired?: boolean;
   /** The CRDs whose copies wait for `post`. */

@@ -2,9 +2,11 @@ import type { ReportedStep } from "./report.js";
 import type { Phase } from "./settings.js";
 
 /** A run does the steps of the earliest wave, looks at the cluster again, and plans again. */
-export const WAVES = [
-  "prepare",
+const PRE_WAVES = ["prepare", "early-switch", "early-objects", "webhook"] as const;
+const POST_WAVES = [
   "repoint",
+  "operator",
+  "early-resources",
   "rollout",
   "convert",
   "resources",
@@ -13,6 +15,7 @@ export const WAVES = [
   "finish",
   "ownership",
 ] as const;
+export const WAVES = [...PRE_WAVES, ...POST_WAVES] as const;
 export type Wave = (typeof WAVES)[number];
 
 /** What every step of a plan has. */
@@ -29,7 +32,7 @@ export interface StepHead {
 }
 
 export function phaseOf({ wave }: StepHead): Phase {
-  return wave === "prepare" ? "pre" : "post";
+  return WAVES.indexOf(wave) < PRE_WAVES.length ? "pre" : "post";
 }
 
 export function writes({ action }: { action: string }): boolean {

@@ -48,6 +48,7 @@ const RECORD = object(
     failing: list(STRING),
     progress: PROGRESS,
     storage: object(each(STRING, "version since"), each(STRING, "rewrittenTo")),
+    trial: object({ conversion: object(each(STRING, "strategy")), served: list(STRING) }),
     kept: list(),
   },
 );

@@ -1,5 +1,6 @@
 import { movesIn, pathsOf, type CompiledStep } from "../migration/steps.js";
 import {
+  NO_CONVERSION,
   schemaOf,
   storageVersion,
   usesWebhook,
@@ -14,19 +15,21 @@ import { compareSchemas } from "../schema/compare/schemas.js";
 import { withoutProse } from "../schema/edit.js";
 import { makeRoom } from "../schema/make-room.js";
 import { mergeSchemas } from "../schema/merge.js";
-import { withCaBundle, withoutZeros } from "../schema/normalise.js";
+import { withoutZeros } from "../schema/normalise.js";
 import { withFieldsOf } from "../schema/retain.js";
 import { hasPlace, nodeAt, PRESERVE } from "../schema/walk.js";
+import { withoutCa } from "./ca-bundle.js";
 
 /** etcd takes 1.5 MiB by default, and a dry run doesn't reach etcd. */
 export const MAX_STORED_BYTES = 1_550_000;
 
-/** Rule 2: a spec that serves the old and the new operator at once. It keeps the old storage version and conversion. */
+/** Rule 2: a spec that serves the old and the new operator at once. It keeps the old storage version and webhook. */
 export function bridgeOf(
   old: CrdSpec,
   next: CrdSpec,
   stored: readonly string[],
   steps: readonly CompiledStep[],
+  isConverted = usesWebhook(old),
 ): CrdSpec {
   const names = [...new Set([...next.versions, ...old.versions].map(({ name }) => name))];
   const versions = names.map((name) => mergeVersion(name, old, next));
@@ -34,7 +37,7 @@ export function bridgeOf(
     served || stored.includes(name) || name === storageVersion(next).name;
   // With no webhook, a write through one version loses each field that it, or the storage version, lacks.
   const relevant = versions.filter(matters).map(({ name }) => name);
-  const union = usesWebhook(old)
+  const union = isConverted
     ? undefined
     : withRoomFor(mergeSchemas(unionOf(old, relevant), unionOf(next, relevant)), steps);
   const withSchema = (version: CrdVersion): CrdVersion => {
@@ -48,7 +51,8 @@ export function bridgeOf(
       shortNames: joined(next.names.shortNames, old.names.shortNames),
       categories: joined(next.names.categories, old.names.categories),
     }),
-    conversion: old.conversion,
+    // A second version would wake a webhook that was only named.
+    conversion: usesWebhook(old) || names.length === 1 ? old.conversion : NO_CONVERSION,
     versions: versions.map(withSchema),
   });
 }
@@ -99,8 +103,10 @@ function schemaTakesAway(before: Schema, after: Schema): boolean {
   );
 }
 
-export function sameConversion(a: CrdSpec, b: CrdSpec): boolean {
-  return equal(withCaBundle(a, undefined).conversion, withCaBundle(b, undefined).conversion);
+function sameConversion(a: CrdSpec, b: CrdSpec): boolean {
+  return (
+    usesWebhook(a) === usesWebhook(b) && (!usesWebhook(a) || equal(withoutCa(a.conversion), withoutCa(b.conversion)))
+  );
 }
 
 /** A CRD left from `apiextensions.k8s.io/v1beta1` prunes nothing, whatever its schema says. */
@@ -118,6 +124,10 @@ export function mapSchemas(spec: CrdSpec, change: (schema: Schema, version: CrdV
 
 export function withStorage(spec: CrdSpec, name: string): CrdSpec {
   return { ...spec, versions: spec.versions.map((version) => ({ ...version, storage: version.name === name })) };
+}
+
+export function withServed(spec: CrdSpec, isServed: (version: CrdVersion) => boolean): CrdSpec {
+  return { ...spec, versions: spec.versions.map((version) => ({ ...version, served: isServed(version) })) };
 }
 
 /** With `/status` turned on where `shipped` has it or, if it doesn't gain any, turned off where `shipped` lacks it. */

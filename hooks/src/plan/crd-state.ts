@@ -1,10 +1,10 @@
 import { destination, movesIn, stepsOf } from "../migration/steps.js";
-import { schemaOf, specWriters, storageVersion, type Crd } from "../model/crd.js";
+import { schemaOf, specWriters, storageVersion, usesWebhook, type Crd } from "../model/crd.js";
 import type { CrdRecord, Owner, RecordedMigration } from "../model/record.js";
 import { describeIdentity, sameRelease, type Identity } from "../model/settings.js";
 import { compareVersions, crdVersionOf } from "../model/version.js";
-import { isAsRecorded } from "../schema/recorded.js";
 import { hasPlace } from "../schema/walk.js";
+import { isIntact } from "./foreign-webhook.js";
 
 /** Where a shipped CRD stands in a cluster. docs/contributors/architecture.md has the moves from each state. */
 export type CrdState =
@@ -17,6 +17,8 @@ export type CrdState =
   | { kind: "overwritten"; by?: string }
   /** Written for this very copy: between the phases; with more that is in use; or just as shipped. */
   | { kind: "bridged" | "retaining" | "current" }
+  /** The live copy is from a later revision of this release, and one of the two has a conversion webhook. */
+  | { kind: "returning" }
   /** The live copy is from a later revision of this release. */
   | { kind: "rolled-back"; newer: string }
   /** Somebody else has installed a newer copy. */
@@ -46,9 +48,12 @@ export function stateOf(facts: StateFacts): CrdState {
   const { me, live, record } = facts;
   if (live === undefined) return { kind: facts.isExpected ? "vanished" : "absent" };
   const held = heldBack(facts, live);
+  const hasWebhook = usesWebhook(live.spec) || usesWebhook(facts.shipped.spec);
+  const isAlone = facts.others.length === 0 && facts.unknownMigrations.length === 0;
+  if (held?.kind === "rolled-back" && hasWebhook && isAlone) return { kind: "returning" };
   if (held) return held;
   if (record?.source?.content !== me.content) return { kind: "outdated" };
-  if (!isAsRecorded(live, record)) return { kind: "overwritten", by: specWriters(live)[0]?.manager };
+  if (!isIntact(live, record)) return { kind: "overwritten", by: specWriters(live)[0]?.manager };
   if (facts.hasNewSteps) return { kind: "outdated" };
   return { kind: ({ bridge: "bridged", kept: "retaining", final: "current" } as const)[record.stage] };
 }
@@ -57,6 +62,7 @@ export function stateOf(facts: StateFacts): CrdState {
 export function isAhead({ kind }: LiveCrdState): boolean {
   switch (kind) {
     case "outdated":
+    case "returning":
     case "overwritten":
     case "bridged":
     case "retaining":

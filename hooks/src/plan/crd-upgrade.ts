@@ -1,17 +1,44 @@
 import { stepsOf, type CompiledStep } from "../migration/steps.js";
-import { schemaOf, storageVersion, storedVersions, versionNamed, type Crd, type CrdSpec } from "../model/crd.js";
+import {
+  namesWebhook,
+  schemaOf,
+  storageVersion,
+  storedVersions,
+  usesWebhook,
+  versionNamed,
+  type Crd,
+  type CrdSpec,
+} from "../model/crd.js";
 import type { Self } from "../model/deployer.js";
 import { equal } from "../model/json.js";
 import type { ObservedCrd } from "../model/observed.js";
-import { usableRecord, type CrdRecord, type Owner, type RecordedMigration } from "../model/record.js";
+import type { Reading } from "../model/reading.js";
+import {
+  usableRecord,
+  type CrdRecord,
+  type Owner,
+  type RecordedMigration,
+  type WebhookTrial,
+} from "../model/record.js";
 import type { Release, ShippedCrd } from "../model/release.js";
 import type { RunHistory } from "../model/run-history.js";
 import { sameRelease, type Settings } from "../model/settings.js";
 import { crdVersionOf } from "../model/version.js";
 import { specDigest } from "../schema/normalise.js";
-import { bridgeOf, specTakesAway, withFieldsFor, withoutNames, withStatusOf, withStorage } from "./bridge.js";
+import {
+  bridgeOf,
+  specTakesAway,
+  withFieldsFor,
+  withoutNames,
+  withServed,
+  withStatusOf,
+  withStorage,
+} from "./bridge.js";
+import { hasTried } from "./context.js";
+import { conversionStateOf, type ConversionState } from "./conversion-state.js";
 import { isAhead, stateOf, type CrdState, type LiveCrdState } from "./crd-state.js";
 import { dueSteps, rollbackSteps, type DueStep } from "./due-steps.js";
+import { hasForeignWebhook } from "./foreign-webhook.js";
 import { narrows, viewOf, type ObjectView } from "./object-view.js";
 
 /** What a release wants of a CRD. Specs are normalised. */
@@ -37,6 +64,11 @@ export interface CrdUpgrade extends Wanted {
   record?: CrdRecord;
   /** The other owners that still exist. */
   others: Owner[];
+  /** Whether the release is an earlier revision than the one that the cluster had. */
+  isRollback: boolean;
+  conversion: ConversionState;
+  trial?: WebhookTrial;
+  readings: Reading[];
   /** Accepts and keeps what either side does, with the live storage version and conversion. */
   bridge: CrdSpec;
   /** What another writer's copy took from under this upgrade, and the bridge brings back. */
@@ -71,18 +103,20 @@ export function assessCrds(release: Release, crds: readonly ObservedCrd[], circu
 }
 
 function assess(
-  { shipped, live, others, earlier }: ObservedCrd,
+  { shipped: asShipped, live, others, earlier, readings }: ObservedCrd,
   migrations: RecordedMigration[],
   shortNames: ReadonlySet<string>,
   circumstances: Circumstances,
 ): NewCrd | CrdUpgrade {
   const { self, settings, history } = circumstances;
-  const { metadata, spec } = shipped.crd;
   const record = live && usableRecord(live.metadata);
+  const isForeign = live !== undefined && !namesWebhook(asShipped.crd.spec) && hasForeignWebhook(live, record);
+  const shipped = isForeign ? withConversionOf(live, asShipped) : asShipped;
+  const { metadata, spec } = shipped.crd;
   const due = dueSteps(migrations, record, spec);
   const spanning = due.filter(({ spansVersions }) => spansVersions).map(({ step }) => step);
   const wanted = spanning.length > 0 ? bridgeOf(spec, spec, [], spanning) : spec;
-  const me = ownerOf(shipped.crd, self);
+  const me = ownerOf(asShipped.crd, self);
   const unknownMigrations = notAmong(record?.migrations ?? [], migrations);
   const isRecorded = (migration: RecordedMigration): boolean =>
     record?.migrations.some((known) => equal(known, migration)) ?? false;
@@ -101,13 +135,39 @@ function assess(
   if (state.kind === "absent" || state.kind === "vanished") return { ...common, state };
   if (live === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
 
-  const taken = state.kind === "overwritten" && earlier && narrows(earlier, [], live.spec) ? earlier : undefined;
-  const outline = { ...common, state, live, record, others: withRollout(others, record, me), earlier: taken };
+  const isRollback =
+    state.kind === "returning" ||
+    state.kind === "rolled-back" ||
+    (state.kind === "bridged" && record?.rollback === true);
+  const trial = hasTried(history, "wait-webhook", `${metadata.name} trial`) ? undefined : trialOf(live, record);
+  const facts = { live, isRollback, trial, readings };
+  const migrates = migrations.length > 0;
+  const conversion = conversionStateOf({ ...facts, shipped: spec, isAhead: isAhead(state), isForeign, migrates });
+  const wasTaken = state.kind === "overwritten" && earlier && narrows(earlier, [], live.spec, usesWebhook(live.spec));
+  const outline = {
+    ...common,
+    ...facts,
+    state,
+    record,
+    conversion,
+    others: withRollout(others, record, me),
+    earlier: wasTaken ? earlier : undefined,
+  };
   const steps = stepsFor(outline, unknownMigrations);
   const isClaimed = (name: string): boolean =>
     isAhead(state) && shortNames.has(`${name}.${spec.group}`) && !spec.names.shortNames?.includes(name);
   const upgrade = { ...outline, bridge: withoutNames(bridgeFor(outline, steps), isClaimed) };
   return { ...upgrade, view: viewOf(upgrade, steps, circumstances) };
+}
+
+function withConversionOf({ spec: { conversion } }: Crd, { crd, location }: ShippedCrd): ShippedCrd {
+  return { crd: { ...crd, spec: { ...crd.spec, conversion } }, location };
+}
+
+/** Once an object may be stored in a version that came with the webhook, there is no going back to what was there. */
+function trialOf(live: Crd, record: CrdRecord | undefined): WebhookTrial | undefined {
+  const trial = record?.stage === "bridge" && usesWebhook(live.spec) ? record.trial : undefined;
+  return storedVersions(live).every((name) => trial?.served.includes(name)) ? trial : undefined;
 }
 
 /** A lone owner doesn't record that it is between its phases, so the release that joins it does. */
@@ -133,6 +193,11 @@ export function notAmong(migrations: RecordedMigration[], known: RecordedMigrati
 /** Whether some object may be stored in a version other than the shipped storage version. */
 export function needsRewrite({ live, wanted }: Pick<CrdUpgrade, "live" | "wanted">): boolean {
   return !equal(storedVersions(live), [storageVersion(wanted).name]);
+}
+
+/** The version that objects are to be stored in next. */
+export function nextStorage({ conversion, wanted }: Pick<CrdUpgrade, "conversion" | "wanted">): string {
+  return conversion.storeAs ?? storageVersion(wanted).name;
 }
 
 /** The served versions that the release no longer serves. */
@@ -164,15 +229,16 @@ function bridgeFor(outline: Outline, steps: CompiledStep[]): CrdSpec {
     case "current":
       return live.spec;
     case "outdated":
+    case "returning":
     case "overwritten": {
       if (isSame && !needsRewrite(outline) && !earlier) return live.spec;
       const rescued = earlier && bridgeOf({ ...earlier, conversion: live.spec.conversion }, live.spec, stored, []);
-      return bridgeOf(
-        rescued ? withStorage(rescued, storageVersion(live.spec).name) : live.spec,
-        wanted,
-        stored,
-        steps,
-      );
+      const old = rescued ? withStorage(rescued, storageVersion(live.spec).name) : live.spec;
+      const awaitsWebhook = outline.conversion.kind === "starting" && !usesWebhook(live.spec);
+      const merged = bridgeOf(old, wanted, stored, steps, usesWebhook(old) || awaitsWebhook);
+      const bridge = state.kind === "returning" ? withStatusOf(merged, wanted, false) : merged;
+      // Until its webhook is on, a new version would show objects unconverted.
+      return awaitsWebhook ? withServed(bridge, ({ name }) => versionNamed(old, name)?.served === true) : bridge;
     }
     case "rolled-back":
     case "superseded":

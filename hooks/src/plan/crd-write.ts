@@ -1,5 +1,5 @@
 import { withProgress } from "../migration/progress.js";
-import type { Crd, CrdSpec } from "../model/crd.js";
+import { usesWebhook, type CrdSpec } from "../model/crd.js";
 import { ARGO_TRACKING, deployersOf, isOurs } from "../model/deployer.js";
 import { equal } from "../model/json.js";
 import type { Metadata } from "../model/kube.js";
@@ -11,6 +11,7 @@ import { withoutCel } from "../schema/edit.js";
 import { caBundleOf, specDigest, withCaBundle } from "../schema/normalise.js";
 import { isAsRecorded } from "../schema/recorded.js";
 import { mapSchemas } from "./bridge.js";
+import { bridgeCa, finalCa } from "./ca-bundle.js";
 import type { PlanContext } from "./context.js";
 import { isAhead } from "./crd-state.js";
 import type { CrdUpgrade, NewCrd } from "./crd-upgrade.js";
@@ -23,7 +24,7 @@ type Labelled = Pick<Metadata, "labels" | "annotations">;
 
 export function creation(crd: NewCrd, history: RunHistory): CrdWrite {
   const { shipped, wanted } = crd;
-  const spec = withCaBundle(wanted, caBundleFor(shipped.crd, undefined));
+  const spec = withCaBundle(wanted, finalCa(shipped.crd, undefined));
   const inPlaceOf = wanted === shipped.crd.spec ? undefined : shipped.crd;
   return exactWrite({ ...shipped.crd.metadata, spec, inPlaceOf }, firstRecord(crd), inPlaceOf !== undefined, history);
 }
@@ -37,12 +38,21 @@ export function advance(crd: ScannedCrd, spec: CrdSpec, to: Advance, context: Pl
     return withEntries(live.metadata[kind], { ...Object.fromEntries(dropped), ...shipped.crd.metadata[kind] });
   };
   const metadata = { labels: updated("labels"), annotations: updated("annotations") };
-  return update(crd.upgrade, spec, metadata, advancedRecord(crd, spec, to, context), context.history);
+  const caBundle =
+    to.dropsOldCa || !usesWebhook(live.spec) ? finalCa(shipped.crd, live.spec) : bridgeCa(shipped.crd, live.spec);
+  return update(crd.upgrade, spec, { ...metadata, caBundle }, advancedRecord(crd, spec, to, context), context.history);
 }
 
 /** The CRD with this spec, for a release that may only add. */
 export function widen(upgrade: CrdUpgrade, spec: CrdSpec, history: RunHistory, isReversed = false): CrdWrite {
-  return update(upgrade, spec, upgrade.live.metadata, widenedRecord(upgrade, spec, isReversed), history);
+  const { metadata, spec: live } = upgrade.live;
+  return update(
+    upgrade,
+    spec,
+    { ...metadata, caBundle: caBundleOf(live) },
+    widenedRecord(upgrade, spec, isReversed),
+    history,
+  );
 }
 
 /**
@@ -109,12 +119,11 @@ export function differsFromLive(write: CrdWrite, { live, record, self, state }: 
 function update(
   upgrade: CrdUpgrade,
   spec: CrdSpec,
-  metadata: Labelled,
+  { caBundle, ...metadata }: Labelled & { caBundle?: string },
   draft: DraftRecord,
   history: RunHistory,
 ): CrdWrite {
-  const { name, live, shipped, state } = upgrade;
-  const caBundle = isAhead(state) ? caBundleFor(shipped.crd, live.spec, spec) : caBundleOf(live.spec);
+  const { name, live, shipped } = upgrade;
   const isMerged = spec !== shipped.crd.spec;
   const wanted = {
     name,
@@ -145,13 +154,4 @@ function protectionFor(
 
 function withBundle(spec: CrdSpec, caBundle: string | undefined): CrdSpec {
   return caBundle === caBundleOf(spec) ? spec : withCaBundle(spec, caBundle);
-}
-
-/** A shipped bundle counts only if it is a certificate that no injector will replace, and its webhook is the one in use. */
-function caBundleFor({ metadata, spec }: Crd, live: CrdSpec | undefined, written = spec): string | undefined {
-  const shipped = caBundleOf(spec);
-  const isCertificate = Buffer.from(shipped ?? "", "base64").includes("-----BEGIN CERTIFICATE-----");
-  const isInjected = Object.keys(metadata.annotations ?? {}).some((key) => /\/inject-(ca|apiserver-ca)/.test(key));
-  const preferred = isCertificate && !isInjected && written.conversion === spec.conversion;
-  return (preferred ? shipped : caBundleOf(live)) ?? (isCertificate ? shipped : undefined);
 }

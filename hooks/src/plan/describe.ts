@@ -25,7 +25,7 @@ export function describeChange(before: CrdSpec, after: CrdSpec): string | undefi
 export function describePass({ upgrade, mode, rewrite }: ObjectPass, scan: ObjectScan | undefined): string {
   const direction = upgrade.state.kind === "rolled-back" ? " backwards" : "";
   const migrate = mode && `migrate ${counted(scan?.changes[mode] ?? 0, "object")}${direction}`;
-  const version = storageVersion(upgrade.wanted).name;
+  const version = rewrite?.version ?? storageVersion(upgrade.wanted).name;
   const store = rewrite && `store every object${rewrite.after ? ` after ${rewrite.after}` : ""} as ${version}`;
   return [migrate, store].filter(Boolean).join("; ") || `move managedFields to ${version}`;
 }

@@ -1,16 +1,17 @@
 import { movesIn, type Move } from "../migration/steps.js";
 import {
+  NO_CONVERSION,
   schemaOf,
   storageVersion,
   storedVersions,
-  usesWebhook,
   versionNamed,
   type CrdSpec,
   type Schema,
 } from "../model/crd.js";
 import { overlaps, type Pattern } from "../model/path.js";
 import { retain } from "../schema/retain.js";
-import { bridgeOf, mapSchemas, sameConversion, withRoomFor, withStatusOf, withStorage } from "./bridge.js";
+import { bridgeOf, mapSchemas, withRoomFor, withServed, withStatusOf, withStorage } from "./bridge.js";
+import { endsWithWebhook } from "./conversion-state.js";
 import type { CrdUpgrade } from "./crd-upgrade.js";
 
 /** Rule 3: the shipped spec, plus the fields and versions that are in use. */
@@ -18,21 +19,31 @@ export function finalSpec(upgrade: CrdUpgrade, fields: readonly Pattern[], versi
   const shipped = upgrade.wanted;
   if (fields.length === 0 && versions.length === 0) return shipped;
   const union = withStorage(bridgeAfterRollout(upgrade), storageVersion(shipped).name);
+  const isConverted = endsWithWebhook(upgrade.conversion);
   // With no webhook, a version that stays served must have the same schema as the others.
-  const base = versions.length > 0 && !usesWebhook(shipped) ? union : withFields(upgrade, fields);
+  const base = versions.length > 0 && !isConverted ? union : withFields(upgrade, fields);
   const listed = union.versions.flatMap((version) => {
     if (versions.includes(version.name)) return [version];
     const served = versionNamed(shipped, version.name)?.served;
     return served === undefined ? [] : [{ ...(versionNamed(base, version.name) ?? version), served }];
   });
-  return { ...shipped, versions: listed };
+  return {
+    ...shipped,
+    versions: listed,
+    conversion: isConverted || listed.length === 1 ? shipped.conversion : NO_CONVERSION,
+  };
 }
 
-/** The bridge, once the shipped conversion has replaced the live one. */
-export function convertedBridge({ bridge, wanted: next, live, view }: CrdUpgrade): CrdSpec {
-  if (sameConversion(bridge, next)) return bridge;
-  const converted = { ...bridge, conversion: next.conversion };
-  return usesWebhook(next) ? converted : bridgeOf(converted, next, storedVersions(live), view?.migrator?.steps ?? []);
+/** The bridge with the shipped conversion. It serves what that can convert to, and nothing else. */
+export function convertedBridge({ bridge, wanted, live, view, conversion }: CrdUpgrade): CrdSpec {
+  const isEnding = conversion.kind === "ending";
+  if (conversion.kind === "none") return bridge;
+  const converted = withServed(
+    { ...bridge, conversion: isEnding ? NO_CONVERSION : wanted.conversion },
+    ({ name, served }) =>
+      (served && !conversion.unconvertible.includes(name)) || versionNamed(wanted, name)?.served === true,
+  );
+  return isEnding ? bridgeOf(converted, wanted, storedVersions(live), view?.migrator?.steps ?? []) : converted;
 }
 
 /** The bridge, with all that had to wait for the old operator to go. */
@@ -40,7 +51,7 @@ export function bridgeAfterRollout(upgrade: CrdUpgrade): CrdSpec {
   return withStatusOf(convertedBridge(upgrade), upgrade.wanted, true);
 }
 
-function withFields({ wanted: spec, view }: CrdUpgrade, fields: readonly Pattern[]): CrdSpec {
+function withFields({ wanted: spec, view, conversion }: CrdUpgrade, fields: readonly Pattern[]): CrdSpec {
   const open = [...fields];
   // Whoever still sends the source of a move sends nothing at its target, which then can't be required.
   const moves: Move[] = [];
@@ -53,7 +64,7 @@ function withFields({ wanted: spec, view }: CrdUpgrade, fields: readonly Pattern
     const wider = fields.reduce((node, path) => retain(node, source, path), schema);
     return withRoomFor(wider, moves);
   };
-  if (usesWebhook(spec))
+  if (endsWithWebhook(conversion))
     return mapSchemas(spec, (schema, { name }) => (name === view?.version ? widen(schema, view.old) : schema));
   // A version may lack a whole parent. Taken from the bridge, it would bring along what the next run removes.
   const stored = widen(schemaOf(storageVersion(spec)), view?.old);

@@ -1,12 +1,12 @@
 import { pathsOf } from "../migration/steps.js";
 import { shellWord, type Finding } from "../model/finding.js";
-import type { Observed } from "../model/observed.js";
 import { formatPath, overlaps, type Pattern } from "../model/path.js";
 import type { CrdRecord } from "../model/record.js";
 import { firstUser, listUsers } from "../model/users.js";
 import { fieldsOnlyIn } from "../schema/lost-fields.js";
 import { hasPlace } from "../schema/walk.js";
 import { hiddenRevisions, olderOwnersClaim, revisionsClaim } from "./claims.js";
+import type { PlanContext } from "./context.js";
 import { droppedVersions, olderOwners, type CrdUpgrade } from "./crd-upgrade.js";
 import { cleared, decideRemoval, type Hold, type Verdict } from "./removal.js";
 import type { ScannedCrd } from "./scan.js";
@@ -22,11 +22,11 @@ export interface InUse {
 
 const MOST_RECORDED = 50;
 
-export function inUse(crd: ScannedCrd, observed: Observed): InUse {
+export function inUse(crd: ScannedCrd, context: PlanContext): InUse {
   const { name } = crd.upgrade;
   const fields = fieldClaims(crd).map(({ path, claims }) => ({ path, verdict: decideRemoval(claims) }));
   const versions = droppedVersions(crd.upgrade).map((version) => {
-    return { version, verdict: decideRemoval(versionClaims(crd, version, observed)) };
+    return { version, verdict: decideRemoval(versionClaims(crd, version, context)) };
   });
   const holds = (verdict: Verdict): Hold[] => (verdict.kind === "keep" ? verdict.holds : []);
   const finding = (code: string, { object, remedy }: Hold, message: string, path?: Pattern): Finding => {
@@ -102,7 +102,12 @@ function convertCommand({ me: { chart }, migrations }: CrdUpgrade, flag = "--wri
   return `crdlift convert MANIFESTS --crds ${release} ${flag}`;
 }
 
-function versionClaims({ upgrade, scan }: ScannedCrd, version: string, observed: Observed): Hold[] {
+function versionClaims(crd: ScannedCrd, version: string, context: PlanContext): Hold[] {
+  const { upgrade, scan } = crd;
+  const { observed } = context;
+  // Served, it would only fail, or show objects unconverted.
+  if (upgrade.conversion.unconvertible.includes(version))
+    return [cleared(`nothing can convert to ${version} any more`)];
   const users = scan?.versionsInUse.get(version);
   const senders: Hold = users
     ? {
@@ -118,5 +123,22 @@ function versionClaims({ upgrade, scan }: ScannedCrd, version: string, observed:
   const revisions = isHidden
     ? hiddenRevisions(observed, "name it")
     : revisionsClaim(observed, upgrade.live.spec, version);
-  return [senders, revisions, olderOwnersClaim(olderOwners(upgrade))];
+  return [senders, revisions, olderOwnersClaim(olderOwners(upgrade)), ...clientClaims(crd, version, context)];
+}
+
+function clientClaims({ upgrade, scan }: ScannedCrd, version: string, { observed, settings }: PlanContext): Hold[] {
+  const name = `${upgrade.name}/${version}`;
+  const { users = [], unseen = ["its users have not been looked for"] } = observed.versionUses.get(name) ?? {};
+  if (users.length > 0) {
+    return users.map((description) => ({
+      whose: "another",
+      description,
+      remedy: "A later run removes it, once that has ended.",
+    }));
+  }
+  if (unseen.length === 0) return [cleared(`no client, pod or ownerReference is seen to use ${version}`)];
+  if (settings.retired?.includes(name)) return [cleared(`${name} is retired`)];
+  if (scan?.total === 0) return [cleared("the CRD has no objects")];
+  const remedy = `Once you know that nothing uses it, give \`--retired ${shellWord(name)}\` (chart value crdlift.retired).`;
+  return [{ whose: "unknown", description: `it may be in use: ${unseen.join("; ")}`, remedy }];
 }

@@ -76,6 +76,9 @@ export function assessLiveCrd(live: Crd, { self, history }: Circumstances): Live
     live,
     record,
     others: [],
+    isRollback: false,
+    conversion: { kind: usesWebhook(spec) ? "shared" : "none", unconvertible: [] },
+    readings: [],
     bridge: spec,
     view,
   };

@@ -1,3 +1,4 @@
+import { usesWebhook } from "../model/crd.js";
 import type { Observed } from "../model/observed.js";
 import type { Release } from "../model/release.js";
 import type { Settings } from "../model/settings.js";
@@ -34,6 +35,7 @@ export function factsNeeded(
     (upgrade) =>
       upgrade.state.kind !== "current" ||
       needsRewrite(upgrade) ||
+      usesWebhook(upgrade.live.spec) ||
       isRollingOut(upgrade) ||
       upgrade.record?.progress?.lists,
   );

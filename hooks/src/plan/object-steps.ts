@@ -1,22 +1,23 @@
 import { progressOf } from "../migration/progress.js";
 import { admissionFor } from "../model/admission.js";
-import { schemaOf, storageVersion, storedVersions, versionNamed, type CrdSpec } from "../model/crd.js";
+import { schemaOf, storageVersion, storedVersions, versionNamed } from "../model/crd.js";
 import { counted } from "../model/finding.js";
 import type { MigrationMode } from "../model/migration.js";
 import type { Observed } from "../model/observed.js";
 import { formatPath, parsePattern } from "../model/path.js";
 import { LEAST_SETTLE_MS } from "../model/settings.js";
+import type { Wave } from "../model/step.js";
 import { withStorage } from "./bridge.js";
 import { hasTried, NOTHING, type Part, type PlanContext } from "./context.js";
-import { droppedVersions, needsRewrite, type CrdUpgrade } from "./crd-upgrade.js";
+import { needsRewrite, nextStorage, type CrdUpgrade } from "./crd-upgrade.js";
 import { advance } from "./crd-write.js";
 import { describePass } from "./describe.js";
 import { bridgeAfterRollout } from "./final.js";
 import { isKeyedList } from "./object-view.js";
 import { storageSwitch } from "./record.js";
-import type { Evidence, Verdict } from "./removal.js";
+import type { Evidence } from "./removal.js";
 import { copyUntried, objectsUnwritable } from "./rules/object-unwritable.js";
-import type { ScannedCrd } from "./scan.js";
+import type { ObjectScan, ScannedCrd } from "./scan.js";
 import type { CrdWrite, ObjectPass, Step } from "./step.js";
 
 export function passOver(upgrade: CrdUpgrade, { admission }: Pick<Observed, "admission">): ObjectPass {
@@ -63,10 +64,10 @@ export function postPass(
   context: PlanContext,
 ): ObjectPass | undefined {
   const { upgrade, scan } = crd;
-  const { observed, settings } = context;
+  const { observed } = context;
   const versions = [...new Set([storageVersion(upgrade.wanted).name, ...staying])];
   const migration = migrationPass(crd, mode, observed);
-  const relabels = [...(scan?.versionsNamed ?? [])].some((version) => !versions.includes(version));
+  const relabels = [...(scan?.lastWrites.keys() ?? [])].some((version) => !versions.includes(version));
   if (!migration && !relabels && !needsRewrite(upgrade)) return undefined;
   const pass = {
     ...(migration ?? passOver(upgrade, observed)),
@@ -74,58 +75,58 @@ export function postPass(
     versions,
     post: { mode, versions },
   };
-  if (!needsRewrite(upgrade)) return pass;
-  const switched = storageSwitch(upgrade, upgrade.wanted, observed.now);
-  const since = Math.min(Date.parse(switched?.since ?? "") || observed.now, observed.now + 1_000);
-  const settled = since + Math.max(settings.settleMs, LEAST_SETTLE_MS);
-  return { ...pass, rewrite: { after: switched?.rewrittenTo, settled: settled > observed.now ? settled : undefined } };
+  return needsRewrite(upgrade) ? { ...pass, rewrite: rewriteOf(upgrade, context) } : pass;
 }
 
-/** `cleared` is what lets a migration take the old values from the objects. */
+export function rewriteOf(upgrade: CrdUpgrade, { observed, settings }: PlanContext): ObjectPass["rewrite"] {
+  const version = nextStorage(upgrade);
+  const switched = storageSwitch(upgrade, version, observed.now);
+  const since = Math.min(Date.parse(switched?.since ?? "") || observed.now, observed.now + 1_000);
+  const settled = since + Math.max(settings.settleMs, LEAST_SETTLE_MS);
+  return { version, after: switched?.rewrittenTo, settled: settled > observed.now ? settled : undefined };
+}
+
+/** `evidence` is what lets a migration take the old values from the objects. */
 export function passSteps(
   { upgrade, scan }: ScannedCrd,
   pass: ObjectPass,
-  { observed, history }: PlanContext,
-  cleared?: Evidence,
+  context: PlanContext,
+  evidence?: Evidence,
 ): Step[] {
-  const { name, live, bridge, wanted } = upgrade;
+  const { name, bridge } = upgrade;
   const canRead = bridge.versions.some(({ served }) => served);
-  if (!canRead || hasTried(history, "rewrite", name) || hasTried(history, "migrate", name)) return [];
-  const common = { wave: "objects", crd: name } as const;
-  const description = describePass(pass, scan);
-  const evidence = pass.mode && cleared;
-  if (!pass.rewrite) return [{ ...common, action: "migrate", description, pass, evidence }];
-  const { settled } = pass.rewrite;
+  if (!canRead || hasTried(context.history, "rewrite", name) || hasTried(context.history, "migrate", name)) return [];
+  const steps: Step[] = pass.rewrite
+    ? rewriteSteps(pass, "objects", scan, context)
+    : [{ wave: "objects", action: "migrate", crd: name, description: describePass(pass, scan), pass }];
+  return steps.map((step) => (pass.mode && "pass" in step && step.action !== "settle" ? { ...step, evidence } : step));
+}
+
+export function rewriteSteps(
+  pass: ObjectPass,
+  wave: Wave,
+  scan: ObjectScan | undefined,
+  { observed }: PlanContext,
+): Step[] {
+  const { name, live } = pass.upgrade;
+  const common = { wave, crd: name };
+  const { settled, version } = pass.rewrite ?? {};
   const wait = `wait ${counted(Math.ceil(((settled ?? 0) - observed.now) / 1_000), "second")} for writes begun before the switch`;
-  const old = storedVersions(live).filter((stored) => stored !== storageVersion(wanted).name);
+  const old = storedVersions(live).filter((stored) => stored !== version);
   return [
     ...(settled === undefined ? [] : [{ ...common, action: "settle", description: wait, pass } as const]),
-    { ...common, action: "rewrite", description, pass, evidence },
+    { ...common, action: "rewrite", description: describePass(pass, scan), pass },
     { ...common, action: "trim-stored-versions", description: `remove ${old.join(", ")} from storedVersions`, live },
   ];
 }
 
-/** The writes to the CRD that a pass needs first. */
-export function switchSteps(crd: ScannedCrd, pass: ObjectPass, rest: Verdict, context: PlanContext): Step[] {
-  const { upgrade } = crd;
-  const { name, live, bridge, wanted } = upgrade;
-  const common = { wave: "switch", crd: name } as const;
-  const writing = (spec: CrdSpec): CrdWrite => advance(crd, spec, { stage: "bridge", post: pass.post }, context);
+/** The write to the CRD that a pass needs first. */
+export function switchSteps(crd: ScannedCrd, { post }: ObjectPass, context: PlanContext): Step[] {
+  const { name, live, wanted } = crd.upgrade;
   const version = storageVersion(wanted).name;
-  if (storageVersion(live.spec).name !== version) {
-    const write = writing(withStorage(bridgeAfterRollout(upgrade), version));
-    return [{ ...common, action: "switch-storage", description: `switch storage to ${version}`, write }];
-  }
-  // A client that writes through a dropped version puts it back in managedFields as fast as a pass takes it out.
-  const going = droppedVersions(upgrade).filter((dropped) => !pass.versions?.includes(dropped));
-  const isChasing = !pass.mode && !pass.rewrite && context.history.written.has(name);
-  if (!isChasing || going.length === 0 || rest.kind === "keep") return [];
-  const write = writing({
-    ...bridge,
-    versions: bridge.versions.map((at) => (going.includes(at.name) ? { ...at, served: false } : at)),
-  });
-  const description = `stop serving ${going.join(", ")}`;
-  return [{ ...common, action: "stop-serving", description, write, evidence: rest.evidence }];
+  if (storageVersion(live.spec).name === version) return [];
+  const write = advance(crd, withStorage(bridgeAfterRollout(crd.upgrade), version), { stage: "bridge", post }, context);
+  return [{ wave: "switch", action: "switch-storage", crd: name, description: `switch storage to ${version}`, write }];
 }
 
 /** Somebody trimmed `storedVersions` too early, long ago, and every list now fails. Putting the version back cures that. */

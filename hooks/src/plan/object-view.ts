@@ -5,7 +5,6 @@ import {
   schemaOf,
   storageVersion,
   storedVersions,
-  usesWebhook,
   versionNamed,
   type CrdSpec,
   type Schema,
@@ -16,6 +15,7 @@ import { takesAway } from "../schema/merge.js";
 import { specDigest } from "../schema/normalise.js";
 import { nodeAt } from "../schema/walk.js";
 import { effectiveSchema } from "./bridge.js";
+import { endsWithWebhook } from "./conversion-state.js";
 import { isAhead } from "./crd-state.js";
 import type { Circumstances, CrdUpgrade } from "./crd-upgrade.js";
 import { hasComeBack } from "./due-steps.js";
@@ -44,23 +44,24 @@ export function viewOf(
   steps: CompiledStep[],
   { settings, history }: Circumstances,
 ): ObjectView | undefined {
-  const { live, state, bridge, wanted, due } = upgrade;
-  const version = readableVersion(live.spec);
+  const { live, state, bridge, wanted, due, conversion } = upgrade;
+  const version = versionNamed(live.spec, conversion.storeAs ?? "") ?? readableVersion(live.spec);
   if (version === undefined) return undefined;
   // Behind a webhook, each version has a shape of its own, and migrations speak of the storage version's.
-  const counterpart = usesWebhook(wanted) ? versionNamed(wanted, version.name) : storageVersion(wanted);
+  const isConverted = endsWithWebhook(conversion);
+  const counterpart = isConverted ? versionNamed(wanted, version.name) : storageVersion(wanted);
   const target = counterpart && schemaOf(counterpart);
   const writtenUnder = schemaOf(versionNamed(bridge, version.name) ?? version);
   const isBeforeRollout = settings.phase === "pre" && state.kind !== "retaining";
   const running = isBeforeRollout ? ("from" as const) : ("to" as const);
   const migrates = target !== undefined && steps.length > 0 && counterpart?.storage === true;
   const migrator = migrates ? { steps, target, bridge: writtenUnder, running, moved: history.moved } : undefined;
-  const isNarrower = isAhead(state) && narrows(live.spec, storedVersions(live), wanted);
+  const isNarrower = isAhead(state) && narrows(live.spec, storedVersions(live), wanted, isConverted);
   const losesVersion = live.spec.versions.some(({ name, served }) => {
     const shipped = versionNamed(wanted, name);
     return shipped === undefined || (served && !shipped.served);
   });
-  const bodies = migrator !== undefined || (isNarrower && target !== undefined);
+  const bodies = migrator !== undefined || ((isNarrower || conversion.storeAs !== undefined) && target !== undefined);
   const sources = (picked: typeof due): Pattern[] => picked.map(({ step }) => pathsOf(step)[0]);
   return {
     version: version.name,
@@ -76,9 +77,8 @@ export function viewOf(
   };
 }
 
-export function narrows(old: CrdSpec, stored: readonly string[], next: CrdSpec): boolean {
+export function narrows(old: CrdSpec, stored: readonly string[], next: CrdSpec, converts: boolean): boolean {
   if (specDigest(old) === specDigest(next) && stored.length <= 1) return false;
-  const converts = usesWebhook(next);
   const nextStorage = storageVersion(next);
   return old.versions
     .filter(({ name, storage }) => storage || stored.includes(name) || (converts && name === nextStorage.name))

@@ -1,18 +1,17 @@
 import type { Finding } from "../model/finding.js";
 import type { Release } from "../model/release.js";
 import { phaseOf, WAVES } from "../model/step.js";
-import { firstFew } from "../model/users.js";
 import { withAllowances } from "./allow.js";
 import { inOrder, withBackup } from "./assemble.js";
-import { hasTried, type Part, type PlanContext } from "./context.js";
+import type { Part, PlanContext } from "./context.js";
 import type { CrdUpgrade, NewCrd } from "./crd-upgrade.js";
 import { creation } from "./crd-write.js";
 import { onlyAdd } from "./only-add.js";
 import { planDeparted } from "./prune.js";
 import { planResources } from "./resources.js";
+import { rolloutSteps } from "./rollout-steps.js";
 import { celRulesLifted } from "./rules/cel-rules-lifted.js";
 import { competingWriter } from "./rules/competing-writer.js";
-import { conversionChanged } from "./rules/conversion-changed.js";
 import { crdsLeftBehind } from "./rules/crd-left-behind.js";
 import { crdTerminating } from "./rules/crd-terminating.js";
 import { crdTooLarge } from "./rules/crd-too-large.js";
@@ -24,6 +23,7 @@ import { planNames } from "./rules/name-conflict.js";
 import { notAhead } from "./rules/not-ahead.js";
 import { olmManaged } from "./rules/olm-managed.js";
 import { recordUnreadable } from "./rules/record-unreadable.js";
+import { rolloutHeld } from "./rules/rollout-held.js";
 import { rolloutUnseen } from "./rules/rollout-unseen.js";
 import { schemasMerged } from "./rules/schemas-merged.js";
 import { scopeChanged } from "./rules/scope-changed.js";
@@ -41,7 +41,6 @@ const RULES: ((upgrade: CrdUpgrade) => Finding[])[] = [
   competingWriter,
   olmManaged,
   defaultChanged,
-  conversionChanged,
   schemasMerged,
 ];
 
@@ -52,7 +51,7 @@ export interface ShippedCrds {
 
 /** Everything that is left to do, in order, and what stands in the way. */
 export function planUpgrade(release: Release, crds: ShippedCrds, context: PlanContext): Plan {
-  const { observed, settings } = context;
+  const { observed, settings, history } = context;
   const shipped = [
     ...crds.missing.map((crd) => planCreate(crd, context)),
     ...crds.present.map((crd) => planCrd(crd, context)),
@@ -65,8 +64,9 @@ export function planUpgrade(release: Release, crds: ShippedCrds, context: PlanCo
     ...planDeparted(crds.present, context),
   ];
   const work = parts.flatMap(({ steps }) => steps);
-  const all = inOrder([...work, ...rolloutSteps(work, context)]);
-  const steps = all.filter((step) => settings.phase !== "pre" || phaseOf(step) === "pre");
+  const all = inOrder([...work, ...rolloutSteps(work, crds.present, context)]);
+  const isLeft = ({ wave }: Step): boolean => history.held.size > 0 && WAVES.indexOf(wave) > WAVES.indexOf("resources");
+  const steps = all.filter((step) => (settings.phase === "pre" ? phaseOf(step) === "pre" : !isLeft(step)));
   const findings = [
     ...release.findings,
     ...observed.findings,
@@ -74,6 +74,7 @@ export function planUpgrade(release: Release, crds: ShippedCrds, context: PlanCo
     ...parts.flatMap((part) => part.findings),
     ...crdsLeftBehind(observed),
     ...rolloutUnseen(steps, observed),
+    ...(all.some(isLeft) ? rolloutHeld(history) : []),
   ];
   return {
     steps: withBackup(steps, parts, crds.present, context),
@@ -118,6 +119,7 @@ function planCrd(crd: ScannedCrd, context: PlanContext): Part {
 function movesFrom(crd: ScannedCrd, context: PlanContext): Part {
   switch (crd.upgrade.state.kind) {
     case "outdated":
+    case "returning":
     case "overwritten":
     case "bridged":
     case "retaining":
@@ -128,18 +130,4 @@ function movesFrom(crd: ScannedCrd, context: PlanContext): Part {
     case "contested":
       return onlyAdd(crd, context);
   }
-}
-
-/** Rule 2: nothing is taken away while the old operator may still be running. */
-function rolloutSteps(work: Step[], { observed, settings, history }: PlanContext): Step[] {
-  const hasLaterWork = work.some(({ wave }) => WAVES.indexOf(wave) > WAVES.indexOf("rollout"));
-  const waits = settings.waitFor.length > 0 || (hasLaterWork && observed.self.release !== undefined);
-  if (!waits || hasTried(history, "wait-rollout")) return [];
-  const { workloads = [] } = observed;
-  const names = workloads.map(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`);
-  const description =
-    settings.phase === "pre" || workloads.length > 0
-      ? `wait for the rollout of ${firstFew(names, 3) || "the operator"}`
-      : `go on with no wait: the release has no Deployment or StatefulSet`;
-  return [{ wave: "rollout", action: "wait-rollout", description, workloads }];
 }

@@ -1,5 +1,5 @@
 // All that run/ may call. Facts go in, and the exact writes come out.
-export { assessCrds } from "./crd-upgrade.js";
+export { assessCrds, droppedVersions, needsRewrite } from "./crd-upgrade.js";
 export { assessLiveCrd, planMigrate } from "./migrate.js";
 export { MigratedObject } from "./migrated-object.js";
 export { factsNeeded } from "./needs.js";
@@ -7,5 +7,5 @@ export { planObjectWrite } from "./object-write.js";
 export { planUpgrade } from "./plan.js";
 export { replacedIn } from "./replaced.js";
 export { planRestore } from "./restore.js";
-export { ObjectScanner } from "./scan.js";
+export { FEW_NAMESPACES, ObjectScanner } from "./scan.js";
 export { planUninstall } from "./uninstall.js";

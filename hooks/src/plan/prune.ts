@@ -17,7 +17,7 @@ import type { Step } from "./step.js";
 /** A CRD that has left the release goes if nobody else has a claim on it, and it is empty. */
 export function planDeparted(shipped: ScannedCrd[], context: PlanContext): Part[] {
   const { observed, settings } = context;
-  const isRollback = settings.rollback || shipped.some(({ upgrade }) => upgrade.state.kind === "rolled-back");
+  const isRollback = settings.rollback || shipped.some(({ upgrade }) => upgrade.isRollback);
   return observed.departed.map((crd) => planPrune(crd, isRollback, context));
 }
 

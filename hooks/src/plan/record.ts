@@ -4,14 +4,14 @@ import { schemaOf, specWriters, storageVersion, type CrdSpec } from "../model/cr
 import { withEntries } from "../model/patch.js";
 import { formatPath } from "../model/path.js";
 import type { CrdRecord, MigrationProgress, Owner, RecordedMigration } from "../model/record.js";
-import type { StepStatus, StorageSwitch } from "../model/record.js";
+import type { StepStatus, StorageSwitch, WebhookTrial } from "../model/record.js";
 import type { ShippedCrd } from "../model/release.js";
 import { sameRelease } from "../model/settings.js";
 import { specDigest } from "../schema/normalise.js";
 import { isAsRecorded, metadataDigest } from "../schema/recorded.js";
 import { hasTried, type PlanContext } from "./context.js";
 import { isWrittenForRelease, sourceFor } from "./crd-state.js";
-import { needsRewrite, notAmong, type CrdUpgrade, type NewCrd } from "./crd-upgrade.js";
+import { needsRewrite, nextStorage, notAmong, type CrdUpgrade, type NewCrd } from "./crd-upgrade.js";
 import { needlessDrops } from "./rules/migration-doubts.js";
 import type { ScannedCrd } from "./scan.js";
 
@@ -28,6 +28,10 @@ export interface Advance {
   statuses?: Record<string, StepStatus | undefined>;
   post?: MigrationProgress["post"];
   kept?: CrdRecord["kept"];
+  /** The one that begins; null where one ends. */
+  trial?: WebhookTrial | null;
+  /** Whether the old operator's certificate needs no more trust. */
+  dropsOldCa?: boolean;
 }
 
 /** Rule 11: a first install finishes every migration. */
@@ -75,8 +79,13 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
     reversedFor: undefined,
     failing: stage !== "final" && failing?.length ? failing : undefined,
     // A finished rewrite leaves the record with the final CRD, and needs no write of its own.
-    storage: stage === "bridge" ? (storageSwitch(upgrade, spec, context.observed.now) ?? finishedSwitch) : undefined,
+    storage:
+      stage === "bridge"
+        ? (storageSwitch(upgrade, storageVersion(spec).name, context.observed.now) ?? finishedSwitch)
+        : undefined,
     kept: to.kept,
+    trial: stage === "bridge" && to.trial !== null ? (to.trial ?? upgrade.trial) : undefined,
+    rollback: (stage === "bridge" && upgrade.isRollback) || undefined,
   };
   return { record: advanced, progress: advancedProgress(crd, to, context), vouches: true };
 }
@@ -139,10 +148,9 @@ export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: bo
 }
 
 /** When storage last switched, as late as it may have been, and how far objects have been rewritten since. */
-export function storageSwitch(upgrade: CrdUpgrade, spec: CrdSpec, now: number): StorageSwitch | undefined {
-  const { live, record, wanted } = upgrade;
-  const version = storageVersion(spec).name;
-  if (!needsRewrite(upgrade) || version !== storageVersion(wanted).name) return undefined;
+export function storageSwitch(upgrade: CrdUpgrade, version: string, now: number): StorageSwitch | undefined {
+  const { live, record } = upgrade;
+  if (!needsRewrite(upgrade) || version !== nextStorage(upgrade)) return undefined;
   const at = (time: number): StorageSwitch => ({ version, since: new Date(time).toISOString() });
   if (version !== storageVersion(live.spec).name) return at(now);
   const recorded = record?.storage?.version === version ? record.storage : undefined;

@@ -14,11 +14,13 @@ import { splitApiVersion } from "../model/kube.js";
 import type { ObservedResource } from "../model/observed.js";
 import { isProtected, protection } from "../model/protection.js";
 import type { Release } from "../model/release.js";
+import { WAVES, type Wave } from "../model/step.js";
 import { isApplied, managerFor, markedManifest } from "./carried.js";
 import { hasTried, type Part, type PlanContext } from "./context.js";
 import { olderOwners } from "./crd-upgrade.js";
 import { planDepartedResource, stillListed } from "./departed-resources.js";
 import { passOver } from "./object-steps.js";
+import { operatorsOf } from "./rollout-steps.js";
 import { checkResource } from "./rules/resource-checks.js";
 import type { ScannedCrd } from "./scan.js";
 import type { Step, StepOf } from "./step.js";
@@ -72,7 +74,7 @@ function shippedSteps(resource: ObservedResource, crds: ScannedCrd[], crdSteps: 
     const { group } = splitApiVersion(reference.apiVersion);
     steps.push({
       ...common,
-      wave: phase === "pre" ? "prepare" : "resources",
+      wave: phase === "pre" ? "prepare" : waveOf(crd, crdSteps, context),
       action: "apply-resource",
       description: `${live ? "apply" : "create"} ${name}`,
       manifest,
@@ -95,6 +97,12 @@ function shippedSteps(resource: ObservedResource, crds: ScannedCrd[], crdSteps: 
     });
   }
   return steps.filter(({ action }) => !hasTried(history, action, name));
+}
+
+/** A new operator that starts on the old resource would roll its operands out twice, so it waits for no other workload. */
+function waveOf(crd: string, crdSteps: Step[], { observed }: PlanContext): Wave {
+  const awaitsCrd = crdSteps.some((step) => step.crd === crd && step.wave === "convert" && "write" in step);
+  return operatorsOf(crd, observed).length > 0 && !awaitsCrd ? "early-resources" : "resources";
 }
 
 /** A kind that this release ships is judged by the new operator's webhook, so the old one's refusal only warns. */
@@ -130,7 +138,7 @@ function inventorySteps(applying: Step[], { observed, history }: PlanContext): S
   if (self.release === undefined || equal(references, resources.inventory) || hasTried(history, "record-resources")) {
     return [];
   }
-  const isEarly = applying.some(({ action, wave }) => action === "apply-resource" && wave === "prepare");
+  const first = WAVES.find((wave) => applying.some((step) => step.action === "apply-resource" && step.wave === wave));
   const description = "record the resources that the release carries";
-  return [{ wave: isEarly ? "prepare" : "resources", action: "record-resources", references, description }];
+  return [{ wave: first ?? "resources", action: "record-resources", references, description }];
 }

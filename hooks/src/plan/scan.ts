@@ -1,6 +1,7 @@
 import { needsRepair } from "../migration/managed-fields.js";
 import { canKeep } from "../migration/migrate.js";
 import { movesIn } from "../migration/steps.js";
+import { howToAllow } from "../model/allowance.js";
 import type { Schema } from "../model/crd.js";
 import { isOurs, sentAt } from "../model/deployer.js";
 import { counted, type Finding } from "../model/finding.js";
@@ -32,8 +33,10 @@ export interface ObjectScan {
   failing: string[];
   /** By version: the objects that another release's deployer sends at it. */
   versionsInUse: Map<string, Usage>;
-  /** The versions that managedFields name. */
-  versionsNamed: Set<string>;
+  /** By each version that managedFields name: the latest write through it, of any client but crdlift. */
+  lastWrites: Map<string, { time: number; by?: string; object?: string }>;
+  /** The namespaces that hold objects, up to a few. A cluster-scoped object's is "". */
+  holders: Set<string>;
   /** Whether Helm has deployed one of the objects for this release. */
   hasHelmObjects: boolean;
   /** How many objects change in each mode, and those that would then outgrow etcd. */
@@ -67,6 +70,7 @@ export type IsReplaced = (object: KubeObject) => boolean;
 const FINDINGS_PER_KIND = 50;
 const SAMPLES = 10;
 const NAMED_DEPLOYERS = 3;
+export const FEW_NAMESPACES = 3;
 
 /** Takes a CRD's objects one at a time, and remembers only what the plan needs. */
 export class ObjectScanner {
@@ -76,7 +80,8 @@ export class ObjectScanner {
     fieldsInUse: [],
     failing: [],
     versionsInUse: new Map(),
-    versionsNamed: new Set(),
+    lastWrites: new Map(),
+    holders: new Set(),
     hasHelmObjects: false,
     changes: { copy: 0, finish: 0, bothShapes: 0 },
     tooLarge: { copy: noUsers(), finish: noUsers(), bothShapes: noUsers() },
@@ -119,9 +124,14 @@ export class ObjectScanner {
   }
 
   private noteVersions(object: KubeObject): void {
-    const { versionsInUse, versionsNamed } = this.scan;
+    const { versionsInUse, lastWrites, holders } = this.scan;
+    if (holders.size <= FEW_NAMESPACES) holders.add(object.metadata.namespace ?? "");
     const versionOf = (apiVersion = ""): string => splitApiVersion(apiVersion).version;
-    for (const { apiVersion } of object.metadata.managedFields ?? []) versionsNamed.add(versionOf(apiVersion));
+    for (const { apiVersion, manager: by, time: text = "" } of object.metadata.managedFields ?? []) {
+      const time = (by !== "crdlift" && Date.parse(text)) || 0;
+      if (time > (lastWrites.get(versionOf(apiVersion))?.time ?? -1))
+        lastWrites.set(versionOf(apiVersion), { time, by, object: objectName(object) });
+    }
     const deployers = sendersOf(object.metadata, this.upgrade.self);
     const isCarried = deployers.some(({ tool }) => tool === "crdlift");
     if (!isCarried && deployers.some((claim) => claim.tool === "Helm" && isOurs(claim)))
@@ -202,15 +212,24 @@ export class ObjectScanner {
 
   private noteFindings(findings: Finding[]): void {
     for (const found of findings) {
-      // An older release can't be refused: it is the way out of a failed upgrade.
-      const severity = this.upgrade.state.kind === "rolled-back" ? "warning" : found.severity;
-      const finding = { ...found, severity, crd: this.upgrade.name };
+      const finding = {
+        ...found,
+        ...(this.upgrade.isRollback && inRollback(found, this.upgrade)),
+        crd: this.upgrade.name,
+      };
       const kind = `${finding.code} ${finding.severity}`;
       const tally = this.tallies.get(kind) ?? { first: finding, count: 0 };
       if (tally.count++ < FINDINGS_PER_KIND) this.scan.findings.push(finding);
       this.tallies.set(kind, tally);
     }
   }
+}
+
+/** A rollback is the way out of a failed upgrade, so only an object that can't be stored in the old version stops it. */
+function inRollback({ code }: Finding, { conversion: { storeAs } }: CrdUpgrade): Partial<Finding> {
+  if (code !== "object-invalid" || storeAs === undefined) return { severity: "warning" };
+  const remedy = `It can't be stored as ${storeAs}, so the operator has not been changed. Edit or delete it, and roll back again. ${howToAllow(code)} tries all the same.`;
+  return { severity: "error", remedy };
 }
 
 function addUsage(usage: Usage, name: string, deployer: string | undefined): void {

@@ -38,7 +38,9 @@ export interface ObjectPass {
   /** Entries of managedFields at any other version are moved to the first of these. */
   versions?: string[];
   /** Present when every object is to be stored again. A write before `settled` may yet be overtaken by an older one. */
-  rewrite?: { after?: string; settled?: number };
+  rewrite?: { version: string; after?: string; settled?: number };
+  /** Present when the operator can't change until the rewrite has ended: the served versions that objects leave. */
+  leaves?: string[];
   /** The lists whose items get their field managers back. */
   lists?: Pattern[];
   /** For the record, should the pass not end. */
@@ -102,8 +104,21 @@ export type Work =
   | CrdWork
   | ResourceWork
   | { action: "backup"; scope: BackupScope }
-  | { action: "wait-rollout"; workloads: ObservedWorkload[] }
-  | { action: "wait-webhook"; spec: CrdSpec; undo?: CrdWrite }
+  | {
+      action: "wait-rollout";
+      workloads: ObservedWorkload[];
+      /** Those that are to be replaced after the rollout, or as soon as they stop answering. */
+      webhooks: CrdSpec[];
+    }
+  | {
+      action: "wait-webhook";
+      spec: CrdSpec;
+      /** It is brief where what the webhook has replaced may still work. */
+      patience: "full" | "brief";
+      undo?: CrdWrite;
+      /** For a change that the upgrade can do without: what to say, in place of failing, once it is undone. */
+      warning?: Finding;
+    }
   | { action: "settle"; pass: ObjectPass }
   | { action: "copy" | "migrate" | "rewrite" | "restore-owners"; pass: ObjectPass }
   | { action: "trim-stored-versions"; live: Crd }

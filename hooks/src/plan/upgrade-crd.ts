@@ -1,18 +1,30 @@
 import { crdNameOf } from "../model/carried.js";
-import { schemaOf, storageVersion, usesWebhook, type CrdSpec } from "../model/crd.js";
+import {
+  describeWebhook,
+  schemaOf,
+  storageVersion,
+  storedVersions,
+  usesWebhook,
+  versionNamed,
+  type CrdSpec,
+} from "../model/crd.js";
+import type { Finding } from "../model/finding.js";
 import type { MigrationMode } from "../model/migration.js";
 import type { Pattern } from "../model/path.js";
 import type { Wave } from "../model/step.js";
-import { specDigest } from "../schema/normalise.js";
+import { caBundleOf, specDigest } from "../schema/normalise.js";
 import { specTakesAway, withStorage } from "./bridge.js";
+import { finalCa } from "./ca-bundle.js";
 import { olderOwnersClaim } from "./claims.js";
 import { hasTried, type Part, type PlanContext } from "./context.js";
-import { conversionSteps, statusSteps } from "./conversion-steps.js";
+import { endsWithWebhook } from "./conversion-state.js";
+import { planConversion } from "./conversion-steps.js";
 import { isWrittenForRelease } from "./crd-state.js";
-import { needsRewrite, olderOwners } from "./crd-upgrade.js";
+import { needsRewrite, olderOwners, type CrdUpgrade } from "./crd-upgrade.js";
 import { advance, differs, differsFromLive } from "./crd-write.js";
 import { describeChange } from "./describe.js";
 import { statusesAtEnd } from "./due-steps.js";
+import { planEarlyStorage } from "./early-storage.js";
 import { bridgeAfterRollout, finalSpec } from "./final.js";
 import { inUse, type InUse } from "./in-use.js";
 import * as objects from "./object-steps.js";
@@ -25,7 +37,7 @@ import { objectsUnwritable } from "./rules/object-unwritable.js";
 import { unchecked } from "./rules/unchecked.js";
 import { versionsUnserved } from "./rules/version-unserved.js";
 import type { ScannedCrd } from "./scan.js";
-import type { ObjectPass, Step } from "./step.js";
+import type { CrdWrite, ObjectPass, Step } from "./step.js";
 
 /** Where an upgrade of one CRD ends, and what lies between the bridge and there. */
 interface Route {
@@ -34,6 +46,7 @@ interface Route {
   end: Advance;
   pass?: ObjectPass;
   middle: Step[];
+  findings: Finding[];
 }
 
 const WHOLE_OBJECT: Pattern = [];
@@ -52,6 +65,7 @@ export function upgradeCrd(crd: ScannedCrd, context: PlanContext): Part {
     steps: [...part.steps, ...rolledOutSteps(crd, part.steps, context)],
     findings: [
       ...kept.findings,
+      ...route.findings,
       ...unchecked(crd),
       ...migrationAmbiguous(crd),
       ...migrationsIrreversible(crd),
@@ -64,31 +78,51 @@ export function upgradeCrd(crd: ScannedCrd, context: PlanContext): Part {
 
 function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const { upgrade } = crd;
-  const { shipped, wanted, due, view } = upgrade;
-  const kept = inUse(crd, context.observed);
+  const { name, shipped, wanted, due, view, conversion } = upgrade;
+  const kept = inUse(crd, context);
   const final = finalSpec(upgrade, kept.fields, kept.versions);
   const servesBridge = kept.versions.length > 0 && !usesWebhook(final);
   const oldValues = decideRemoval([olderOwnersClaim(olderOwners(upgrade)), cleared("a shipped migration names them")]);
   const mode: MigrationMode = oldValues.kind === "keep" ? "copy" : servesBridge ? "bothShapes" : "finish";
   const evidence = oldValues.kind === "remove" ? oldValues.evidence : undefined;
   const staying = final.versions.map(({ name }) => name);
-  const pass = objects.postPass(crd, mode, staying, context);
+  const early = planEarlyStorage(crd, context);
+  const converting = planConversion(crd, context);
+  // What is left to do to the objects shows once they have been stored again.
+  const pass =
+    conversion.storeAs === storageVersion(wanted).name ? undefined : objects.postPass(crd, mode, staying, context);
   const passing = pass ? objects.passSteps(crd, pass, context, evidence) : [];
-  const switching = pass && passing.length > 0 ? objects.switchSteps(crd, pass, kept.rest, context) : [];
-  const status = pass || kept.rest.kind === "keep" ? statusSteps(crd, context) : [];
+  const switching = pass && passing.length > 0 ? objects.switchSteps(crd, pass, context) : [];
+  const awaitsStatus = switching.length === 0 && (pass !== undefined || kept.rest.kind === "keep");
+  const status = awaitsStatus ? statusSteps(crd, context) : [];
   const retained = mode === "copy" ? [WHOLE_OBJECT] : kept.fields;
   const statuses = view?.migrator && statusesAtEnd(due, retained, servesBridge, schemaOf(storageVersion(wanted)));
   const goesOn = Object.values(statuses ?? {}).some((status) => status !== "finished");
   // A step can go on for an older owner although the schema keeps nothing for it.
   const stage = final === shipped.crd.spec && !goesOn ? "final" : "kept";
-  const end: Advance = { stage, kept: kept.recorded, statuses, post: goesOn ? { mode, versions: staying } : undefined };
-  return { kept, final, end, pass, middle: [...conversionSteps(crd, context), ...status, ...switching, ...passing] };
+  const post = goesOn ? { mode, versions: staying } : undefined;
+  const dropsOldCa = !hasTried(context.history, "wait-webhook", `${name} CA`);
+  const end: Advance = { stage, kept: kept.recorded, statuses, post, dropsOldCa };
+  const middle = [...early.steps, ...converting.steps, ...status, ...switching, ...passing];
+  return { kept, final, end, pass, middle, findings: [...early.findings, ...converting.findings] };
+}
+
+/** A new `/status` comes as soon as the old operator has gone, since the work on objects may take long, or not end. */
+function statusSteps(crd: ScannedCrd, context: PlanContext): Step[] {
+  const { name, bridge, wanted } = crd.upgrade;
+  const gains = bridge.versions.filter(
+    (at) => !at.subresources?.status && versionNamed(wanted, at.name)?.subresources?.status,
+  );
+  if (gains.length === 0) return [];
+  const description = `serve /status in ${gains.map((version) => version.name).join(", ")}`;
+  const write = advance(crd, bridgeAfterRollout(crd.upgrade), { stage: "bridge" }, context);
+  return [{ wave: "switch", action: "serve-status", crd: name, description, write }];
 }
 
 /** When nothing is taken away, or no operator and no object is there to notice, the bridge is the final CRD. */
 function needsBridge({ upgrade }: ScannedCrd, { kept, final, pass, middle }: Route, context: PlanContext): boolean {
   const { name, live, state, earlier, view } = upgrade;
-  if (pass || middle.length > 0 || earlier) return true;
+  if (pass || middle.length > 0 || earlier || changesCa(upgrade, final)) return true;
   const { settings, observed } = context;
   const { shipped, departed } = observed.resources;
   const carries = [...shipped, ...departed].some(({ reference }) => reference && crdNameOf(reference) === name);
@@ -115,7 +149,7 @@ function direct(crd: ScannedCrd, { final, end, kept }: Route, context: PlanConte
         : { ...common, wave: "prepare", action: "record", description: "record this release" };
   return {
     steps: [step, ...verifySteps(crd, upgrade.live.spec, final, step.wave), ...owners],
-    findings: versionsUnserved(upgrade, final),
+    findings: versionsUnserved(upgrade, final, context.observed),
   };
 }
 
@@ -129,8 +163,9 @@ function bridged(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   const change = describeChange(live.spec, first.spec);
   const opening: Step[] = [];
   if (differsFromLive(first, upgrade)) {
-    const description = change ? `bridge: ${change}` : "record this release";
-    opening.push({ wave: "prepare", action: change ? "bridge" : "record", crd: name, description, write: first });
+    const what = change ?? (caBundleOf(first.spec) === caBundleOf(live.spec) ? undefined : "trust the new CA too");
+    const description = what ? `bridge: ${what}` : "record this release";
+    opening.push({ wave: "prepare", action: what ? "bridge" : "record", crd: name, description, write: first });
   }
   const copies = objects.copyPart(crd, change !== undefined, context);
   const steps = [...opening, ...copies.steps, ...middle];
@@ -150,9 +185,25 @@ function bridged(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   const evidence = kept.rest.kind === "remove" ? kept.rest.evidence : undefined;
   steps.push({ wave: "finish", action: "finalize", crd: name, description, write: last, evidence });
   return {
-    steps: [...steps, ...verifySteps(crd, before, final, "finish"), ...owners],
-    findings: [...findings, ...versionsUnserved(upgrade, final)],
+    steps: [...steps, ...caSteps(crd, route, last, context), ...verifySteps(crd, before, final, "finish"), ...owners],
+    findings: [...findings, ...versionsUnserved(upgrade, final, context.observed)],
   };
+}
+
+function changesCa({ live, shipped }: CrdUpgrade, final: CrdSpec): boolean {
+  return usesWebhook(live.spec) && usesWebhook(final) && finalCa(shipped.crd, live.spec) !== caBundleOf(live.spec);
+}
+
+/** A pod that was not restarted may serve its old certificate for a while yet. */
+function caSteps(crd: ScannedCrd, { final, end }: Route, { name, spec }: CrdWrite, context: PlanContext): Step[] {
+  if (!end.dropsOldCa || !changesCa(crd.upgrade, final)) return [];
+  const undo = advance(crd, final, { ...end, dropsOldCa: false }, context);
+  const message = `still trusts its previous CA, since the shipped one doesn't verify ${describeWebhook(final)}`;
+  const remedy = "The next upgrade takes it out, once the webhook's pods have their new certificate.";
+  const warning = { code: "conversion-kept", severity: "warning", crd: name, message, remedy } as const;
+  const description = "check that the new CA verifies the conversion webhook";
+  const step = { crd: name, fingerprint: `${name} CA`, description, spec, undo, warning };
+  return [{ ...step, wave: "finish", action: "wait-webhook", patience: "brief" }];
 }
 
 function verifySteps({ upgrade }: ScannedCrd, before: CrdSpec, after: CrdSpec, wave: Wave): Step[] {
@@ -191,9 +242,18 @@ function backupFor(
   pass: ObjectPass | undefined,
   changes: boolean,
 ): Part["backup"] {
-  const { live, wanted, view, state } = upgrade;
-  const all = usesWebhook(live.spec) !== usesWebhook(wanted) && needsRewrite(upgrade) && !unreadable;
+  const { live, wanted, view, state, conversion, record } = upgrade;
+  const isConverted = record?.trial !== undefined || usesWebhook(live.spec) !== endsWithWebhook(conversion);
+  const all = (isConverted || conversion.storeAs !== undefined) && needsRewrite(upgrade) && !unreadable;
   const narrows = view ? view.narrows : specTakesAway(live.spec, wanted);
   if (!all && pass?.mode === undefined && !(narrows && (changes || !isWrittenForRelease(state)))) return undefined;
-  return { crds: [live], searches: all || scan?.atRisk.count ? [{ upgrade, all }] : [] };
+  // A conversion may drop what only the newer version has, so objects are saved as they are stored.
+  const stored = storedVersions(live).find(
+    (name) => name !== conversion.storeAs && versionNamed(live.spec, name)?.served,
+  );
+  const asStored = view &&
+    conversion.storeAs &&
+    stored && { ...view, version: stored, target: undefined, migrator: undefined };
+  const searched = asStored ? { ...upgrade, view: asStored } : upgrade;
+  return { crds: [live], searches: all || scan?.atRisk.count ? [{ upgrade: searched, all }] : [] };
 }

@@ -7,6 +7,7 @@ import { askHelm, crdlift, Exit, helm } from "../helm/programs.js";
 import { readChart } from "../load/chart.js";
 import { readSources } from "../load/sources.js";
 import { enabledCharts, hookValues } from "../load/subcharts.js";
+import { digest } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { isOn, only, parseArguments, separate, valueOf, without, written, type HelmArguments } from "./arguments.js";
 import { extract } from "./extract.js";
@@ -116,7 +117,6 @@ async function run(upgrade: Upgrade): Promise<void> {
   const applied = await (deployed && upgrade.templated?.length
     ? withOwnRollback(upgrade, deployed.number)
     : helmWithoutCrds(upgrade));
-  // A template may give another result each time, as one that makes a certificate does.
   const byName = new Map([...(upgrade.templated ?? []), ...applied].map((crd) => [crd.metadata.name, crd]));
   const done = { ...upgrade, templated: [...byName.values()] };
   const postFlags = (await engineFlags(done, "applied")) ?? flags;
@@ -157,13 +157,14 @@ async function withOwnRollback(upgrade: Upgrade, deployed: number): Promise<Kube
 
 /** Gives the CRDs that Helm rendered, and was kept from applying. */
 async function helmWithoutCrds(
-  { session, command, isHelm4, templated }: Upgrade,
+  { session, command, isHelm4, templated, flags: engine }: Upgrade,
   ifItFails = "the CRDs serve both the old and the new release, and it is safe to run this again",
 ): Promise<KubeObject[]> {
   // On an install, Helm 4 would apply crds/ over what crdlift has written.
   const flags = [...command.flags, { name: "--skip-crds" }];
+  const pre = isOn(flags, "--dry-run") ? undefined : { crds: digest(templated ?? []), flags: engine };
   const renderer =
-    templated?.length === 0 ? undefined : await postRenderer(flags, { isHelm4, onlyLook: false }, session.scratch);
+    templated?.length === 0 ? undefined : await postRenderer(flags, { isHelm4, onlyLook: false, pre }, session.scratch);
   try {
     await helmUpgrade({ ...command, flags: renderer?.flags ?? flags }, renderer?.env);
   } catch (error) {

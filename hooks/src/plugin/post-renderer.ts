@@ -2,13 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readdir, readFile, symlink, writeFile } from "node:fs/promises";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { joinManifest, splitManifest, takeCrds, type RenderedCrd } from "../helm/manifest.js";
-import { askHelm, pipeThrough } from "../helm/programs.js";
+import { askHelm, crdlift, pipeThrough } from "../helm/programs.js";
 import { withScratch, writeFiles } from "../helm/render.js";
-import { parseJson, stringifyJson } from "../model/json.js";
+import { digest, parseJson, stringifyJson } from "../model/json.js";
 import { only, valueOf, without, written, type Flag } from "./arguments.js";
+import { crdFlags } from "./session.js";
 
 interface Task {
   /** The user's own post-renderer, which goes first. */
@@ -17,6 +18,8 @@ interface Task {
   /** Helm gets nothing back, so that it looks up no kind which is not served yet. */
   onlyLook: boolean;
   crdsFile: string;
+  /** What `pre` has run with. It runs again if these CRDs turn out to be others, before Helm applies anything. */
+  pre?: { crds: string; flags: string[] };
 }
 
 export interface PostRenderer {
@@ -32,7 +35,7 @@ const NAME = "crdlift-post-renderer";
 
 export async function postRenderer(
   flags: readonly Flag[],
-  how: Pick<Task, "isHelm4" | "onlyLook">,
+  how: Pick<Task, "isHelm4" | "onlyLook" | "pre">,
   scratch: string,
 ): Promise<PostRenderer> {
   const folder = join(scratch, randomUUID());
@@ -77,6 +80,11 @@ export async function postRender(taskFile: string): Promise<void> {
   const task = JSON.parse(await readFile(taskFile, "utf8")) as Task;
   const { crds, rest } = takeCrds(splitManifest(await throughTheirs(await text(process.stdin), task)));
   await writeFile(task.crdsFile, stringifyJson(crds));
+  const rendered = crds.map(({ object }) => object);
+  if (task.pre && task.pre.crds !== digest(rendered)) {
+    const flags = [...(await crdFlags({ scratch: dirname(taskFile) }, "crds", rendered)), ...task.pre.flags];
+    await crdlift(["upgrade", "--phase=pre", "--before-helm", ...flags], "stderr");
+  }
   // Helm takes empty output for a failure.
   process.stdout.write(joinManifest(task.onlyLook ? [] : rest) || "# crdlift has this release's CRDs.\n");
 }

@@ -46,7 +46,11 @@ export function withSession(
 export const BESIDE_HOOK = "--scope=templates";
 
 /** Writes CRDs out of Helm's manifest to a folder, with the label that Helm would have given them. */
-export async function crdFlags({ scratch }: Session, folder: string, crds: readonly KubeObject[]): Promise<string[]> {
+export async function crdFlags(
+  { scratch }: Pick<Session, "scratch">,
+  folder: string,
+  crds: readonly KubeObject[],
+): Promise<string[]> {
   const files = crds.map((crd, i) => {
     const metadata = { ...crd.metadata, labels: { ...crd.metadata.labels, ...MANAGED_BY_HELM } };
     const name = String(metadata.name).replace(/[^\w.-]/g, "_");

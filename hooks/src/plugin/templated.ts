@@ -7,6 +7,7 @@ import { askHelm, Exit } from "../helm/programs.js";
 import type { Chart } from "../load/chart.js";
 import type { Enabled } from "../load/subcharts.js";
 import type { Finding } from "../model/finding.js";
+import { isObject } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { valueAt } from "../model/path.js";
 import { isOn, without, written, type HelmArguments } from "./arguments.js";
@@ -48,7 +49,14 @@ export async function templatedCrds(
     throw error;
   }
   if (hooksRun) findings.push(...crdsThatAreHooks(answer));
-  return { crds: (await renderer.crds()).map(({ object }) => object), findings };
+  return { crds: (await renderer.crds()).map(({ object }) => withoutCa(object)), findings };
+}
+
+/** A chart may make a new CA at each render, and no pod will have a certificate from this one's. */
+function withoutCa(crd: KubeObject): KubeObject {
+  const clientConfig = valueAt(crd, ["spec", "conversion", "webhook", "clientConfig"]);
+  if (isObject(clientConfig)) delete clientConfig.caBundle;
+  return crd;
 }
 
 function ownHookFindings(drafts: Draft[], { charts, valuesOf }: Enabled): Finding[] {

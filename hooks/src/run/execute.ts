@@ -17,7 +17,7 @@ import { deleteEmptyCrd, disown } from "./steps/prune.js";
 import { restoreObjects } from "./steps/restore-objects.js";
 import { waitForRollout } from "./steps/rollout.js";
 import { markStoredVersions, trimStoredVersions, verifyReadable } from "./steps/stored-versions.js";
-import { waitForWebhook } from "./steps/webhook.js";
+import { waitForWebhooks } from "./steps/webhook.js";
 import { changesSpec, waitUntilServed, writeCrd } from "./steps/write-crd.js";
 
 /** How often a step may come up again in one run. Any other comes once. */
@@ -28,6 +28,8 @@ const CRD_WRITES_AT_ONCE = 4;
 const SLOW_CRD_WRITE_MS = 10_000;
 
 type CrdStep = Extract<Step, CrdWork>;
+/** One that is done by itself, and not together with the others of its kind. */
+type LoneStep = Exclude<Step, CrdStep | StepOf<"restore-object" | "wait-webhook">>;
 
 /** What the steps of one command need, beside the plan. */
 export interface Equipment {
@@ -62,8 +64,10 @@ export class Executor {
     await this.writeCrds(steps.filter((step) => "write" in step));
     const restoring = steps.filter((step) => step.action === "restore-object");
     if (restoring.length > 0) await this.restore(restoring);
+    await this.waitForWebhooks(steps.filter((step) => step.action === "wait-webhook"));
     for (const step of steps) {
-      if (step.action !== "backup" && step.action !== "restore-object" && !("write" in step)) await this.run(step);
+      if (step.action === "backup" || step.action === "restore-object" || step.action === "wait-webhook") continue;
+      if (!("write" in step)) await this.run(step);
     }
     await waitUntilGone(this.context, this.deleted.splice(0));
   }
@@ -117,7 +121,17 @@ export class Executor {
     ]);
   }
 
-  private async run(step: Exclude<Step, CrdStep | StepOf<"restore-object">>): Promise<void> {
+  private async waitForWebhooks(steps: StepOf<"wait-webhook">[]): Promise<void> {
+    if (steps.length === 0) return;
+    await waitForWebhooks(this.context, steps);
+    this.disturbed = true;
+    for (const step of steps) {
+      this.context.history.tried.add(stepKey(step));
+      this.report(step);
+    }
+  }
+
+  private async run(step: LoneStep): Promise<void> {
     const { tried } = this.context.history;
     const isOfRewrite = step.action === "settle" || step.action === "trim-stored-versions";
     if (isOfRewrite ? this.passes.gaveUp.has(step.crd) : tried.has(stepKey(step))) return;
@@ -141,7 +155,7 @@ export class Executor {
     throw new Halt("failed", [{ code: "competing-writer", severity: "error", crd: step.crd, message, remedy }]);
   }
 
-  private async perform(step: Exclude<Step, CrdStep | StepOf<"restore-object">>): Promise<Outcome> {
+  private async perform(step: LoneStep): Promise<Outcome> {
     const { context } = this;
     const { crd = "" } = step;
     switch (step.action) {
@@ -152,10 +166,8 @@ export class Executor {
         return { backup: index.id, description: `back up ${contents}, as ${index.id}` };
       }
       case "wait-rollout":
-        if ((await waitForRollout(context, step.workloads)).waited) this.disturbed = true;
+        if ((await waitForRollout(context, step)).waited) this.disturbed = true;
         return;
-      case "wait-webhook":
-        return waitForWebhook(context, step);
       case "settle":
         return this.passes.settle(step);
       case "copy":

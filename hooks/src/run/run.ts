@@ -19,10 +19,12 @@ export interface Operation extends Equipment {
   /** False if a CRD has changed since the last plan. Objects are read again only if they may have been `disturbed`. */
   refresh(disturbed: boolean): Promise<boolean>;
   admission(): Promise<AdmissionController[]>;
+  /** Once nothing is left to do. Throws a Halt unless what was promised works. */
+  check?(): Promise<void>;
 }
 
 /** A plan that ends with one of these waves needs no further look. Work on objects and resources is judged by one. */
-const LAST_WAVES: Wave[] = ["prepare", "rollout", "finish"];
+const LAST_WAVES: Wave[] = ["prepare", "webhook", "rollout", "finish"];
 
 /** Look, plan, check; then do one wave, look again, and so on until nothing is left. */
 export class Run {
@@ -60,6 +62,7 @@ export class Run {
       if (!plan.steps.some(writes)) await executor.runWave(plan.steps);
       else if (!this.hasNamespace) await this.converge(plan);
       else await withLock(context, async (waited) => this.converge(await this.confirmed(plan, waited)));
+      await this.operation.check?.();
       report = hasError(context.findings)
         ? failureReport(new Halt("failed", []), executor.done, this.findings())
         : this.report();

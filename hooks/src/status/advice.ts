@@ -1,4 +1,5 @@
 import { counted, shellWord, type Finding } from "../model/finding.js";
+import { describeFailure } from "../model/reading.js";
 import { firstFew } from "../model/users.js";
 import { someOf } from "../report/fold.js";
 import type { CrdStatus, Kept, State } from "./types.js";
@@ -23,6 +24,7 @@ const OF_STATE: Partial<Record<State, Advice>> = {
 /** What is to be done about a CRD, most pressing first. `flags` aim a command at its cluster. */
 export function adviceFor(crd: CrdStatus, flags: string): Finding[] {
   const all = [
+    ...unreadable(crd),
     OF_STATE[crd.state],
     position(crd),
     unconverted(crd),
@@ -31,6 +33,16 @@ export function adviceFor(crd: CrdStatus, flags: string): Finding[] {
     ...kept(crd),
   ];
   return all.flatMap((advice) => (advice ? { severity: "warning", ...advice, crd: crd.name } : []));
+}
+
+function unreadable({ unreadable = [] }: CrdStatus): Advice[] {
+  const remedy = "Get its conversion webhook to answer. The doctor says more.";
+  return unreadable.map((at) => ({
+    code: "version-unreadable",
+    severity: "error",
+    message: describeFailure(at),
+    remedy,
+  }));
 }
 
 function position({ state, position, positionReason }: CrdStatus): Advice | undefined {

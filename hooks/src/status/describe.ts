@@ -1,7 +1,7 @@
 import { pathOf, resourceOf } from "../cluster/paths.js";
 import { isEstablished } from "../doctor/read/crds.js";
 import { progressOf } from "../migration/progress.js";
-import { readableVersion, schemaOf, storageVersion, type Crd } from "../model/crd.js";
+import { readableVersion, schemaOf, storageVersion, type Crd, type CrdSpec } from "../model/crd.js";
 import type { Json } from "../model/json.js";
 import { parsePattern, type Pattern } from "../model/path.js";
 import { readRecord, type CrdRecord } from "../model/record.js";
@@ -18,6 +18,8 @@ export interface Described {
   claims: Claim[];
   /** Where its objects are listed. Absent when no version is served. */
   objectsPath?: string;
+  /** Enough to list them at every version. */
+  spec: CrdSpec;
   /** By kept field: where to look in an object, and the value that does not count as set. */
   searches: Map<string, { pattern: Pattern; fallback?: Json }>;
 }
@@ -52,7 +54,8 @@ export function describe(live: Crd, wanted: Wanted | undefined): Described {
     if (version) searches.set(field, { pattern, fallback: nodeAt(schemaOf(version), pattern)?.default });
   }
   const objectsPath = version && isEstablished(live) ? pathOf(resourceOf(spec, version.name)) : undefined;
-  return { status, claims: ownersOf(metadata, record), objectsPath, searches };
+  const versions = spec.versions.map(({ name, served, storage }) => ({ name, served, storage }));
+  return { status, claims: ownersOf(metadata, record), objectsPath, spec: { ...spec, versions }, searches };
 }
 
 export function missing(name: string): CrdStatus {

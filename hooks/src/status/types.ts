@@ -40,6 +40,8 @@ export interface CrdStatus {
   /** Absent where they can't be counted. */
   objects?: number;
   uncounted?: string;
+  /** The served versions at which they can't be read, with the server's error. */
+  unreadable?: { version: string; error: string }[];
   kept: Kept[];
   /** Its migrations go on after the upgrade, since objects can still get the old shape. */
   migrating?: true;

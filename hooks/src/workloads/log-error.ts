@@ -18,7 +18,7 @@ const LONGEST = 300;
 /** What a log says went wrong. Its last line is often only clean-up, or the end of a stack trace. */
 export function errorIn(log: string | undefined): string | undefined {
   const all = stripVTControlCharacters(log ?? "").split(/\r?\n/);
-  const said = all.map((line) => line.slice(0, 2_000)).filter((line) => line.trim());
+  const said = all.map((line) => withoutStacks(line.slice(0, 100_000)).slice(0, 2_000)).filter((line) => line.trim());
   const lines = said.filter((line) => !DETAIL.test(line)).slice(-LAST_LINES);
   const errors = lines.flatMap((line, i) => (ERROR.test(line) && !ROUTINE.test(line) ? [i] : []));
   const fatal = lines.find((line) => FATAL.test(line));
@@ -29,8 +29,13 @@ export function errorIn(log: string | undefined): string | undefined {
   return (failure.length > 2 ? [failure[0], failure.at(-1)] : failure).join(" … ");
 }
 
-/** A structured line has its error at the end, or just before its stack trace. */
+/** zap repeats an error with its stack frames as `errorVerbose`. A line may be cut short in the middle of either. */
+function withoutStacks(line: string): string {
+  return line.replace(/,? ?"(?:errorVerbose|stacktrace)": ?"(?:[^"\\]|\\.)*"?/g, "");
+}
+
+/** A structured line has its error at the end. */
 function shortened(line: string | undefined): string | undefined {
-  const text = line?.replace(/,? ?"stacktrace":.*/, "").trim();
+  const text = line?.trim();
   return text && text.length > LONGEST ? `${text.slice(0, LONGEST / 3)} … ${text.slice((-2 * LONGEST) / 3)}` : text;
 }

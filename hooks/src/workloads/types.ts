@@ -16,6 +16,7 @@ export type Container = { name: string; image?: string; resources?: { limits?: R
 
 export type PodSpec = {
   restartPolicy?: string;
+  serviceAccountName?: string;
   nodeName?: string;
   nodeSelector?: Record<string, string>;
   affinity?: {
@@ -55,6 +56,7 @@ export type DaemonSet = {
   status?: {
     observedGeneration?: number;
     desiredNumberScheduled?: number;
+    currentNumberScheduled?: number;
     updatedNumberScheduled?: number;
     numberReady?: number;
   };

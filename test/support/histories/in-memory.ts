@@ -47,7 +47,7 @@ export class InMemory implements World {
     const settings = { me, phase, rollback, allow: [], waitFor: [], settleMs: 0, concurrency: 1 };
     const { live } = this;
     const others = (live && usableRecord(live.metadata)?.owners.filter((owner) => owner.release !== release)) ?? [];
-    const { missing, present } = assessCrds(shipped, [{ shipped: shipped.crds[0], live, others }], {
+    const { missing, present } = assessCrds(shipped, [{ shipped: shipped.crds[0], live, others, readings: [] }], {
       self,
       settings,
       history,

@@ -42,5 +42,11 @@ test("a long structured line keeps its error", () => {
     error: "no token",
     stacktrace: "y".repeat(500),
   });
-  expect(errorIn(line)).toMatch(/^.{1,310}"error":"no token"$/);
+  expect(errorIn(line)).toMatch(/^.{1,310}"error":"no token"}$/);
+});
+
+test("zap's error is kept, and its errorVerbose left out", () => {
+  const errorVerbose = `no token\n${"main.reconcile\n\t/workspace/main.go:12\n".repeat(100)}`;
+  const fields = JSON.stringify({ error: "no token", errorVerbose });
+  expect(errorIn(`2026-01-01T00:00:00Z\tERROR\tReconciler error\t${fields}`)).toMatch(/error\t{"error":"no token"}$/);
 });

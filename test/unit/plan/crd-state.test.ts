@@ -35,7 +35,11 @@ function stateIn({ live, group }: InMemory, { shape, version, phase }: ReturnTyp
     settings: { me, phase, rollback: false },
     history: newHistory(),
   };
-  const { missing, present } = assessCrds(release, [{ shipped: release.crds[0], live, others }], circumstances);
+  const { missing, present } = assessCrds(
+    release,
+    [{ shipped: release.crds[0], live, others, readings: [] }],
+    circumstances,
+  );
   return [...missing, ...present][0].state.kind;
 }
 

@@ -9,6 +9,7 @@ import type { HelmRevision } from "../../model/observed.js";
 /** What the stored revisions of this release hold. A revision can be megabytes, so only what was asked for is kept. */
 export class HelmHistory {
   private asked?: { mentions: string; found: HelmRevision[] | undefined };
+  private manifestWorkloads?: Promise<HelmRevision["objects"]>;
 
   constructor(
     private readonly cluster: Cluster,
@@ -26,12 +27,16 @@ export class HelmHistory {
     return this.asked.found;
   }
 
-  /** The Deployments and StatefulSets in the newest revision's manifest. */
-  async workloads(): Promise<HelmRevision["objects"]> {
+  /** The Deployments, StatefulSets and DaemonSets in the newest revision's manifest. */
+  workloads(): Promise<HelmRevision["objects"]> {
+    return (this.manifestWorkloads ??= this.readWorkloads());
+  }
+
+  private async readWorkloads(): Promise<HelmRevision["objects"]> {
     const newest = this.stored?.at(-1);
     const body = newest?.status === "uninstalled" ? undefined : await this.read(newest);
     const documents = documentsOf(body?.manifest).filter((text) =>
-      /^kind:\s*["']?(Deployment|StatefulSet)\b/m.test(text),
+      /^kind:\s*["']?(Deployment|StatefulSet|DaemonSet)\b/m.test(text),
     );
     return documents.flatMap((text) => objectsIn(text, ["apps/v1"]));
   }

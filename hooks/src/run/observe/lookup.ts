@@ -23,6 +23,7 @@ export function nothingObserved(self: Self, now: number): Observed {
   const none = {
     departed: [],
     revisions: [],
+    versionUses: new Map(),
     leftBehind: [],
     admission: [],
     missingNamespaces: [],

@@ -1,9 +1,14 @@
+import pMap from "p-map";
+import type { Cluster } from "../../cluster/cluster.js";
+import { ignoring } from "../../cluster/errors.js";
 import { listAll } from "../../cluster/list.js";
 import { pathOf, type Resource } from "../../cluster/paths.js";
 import { deployersOf, INSTANCE_LABEL, isOurs } from "../../model/deployer.js";
 import type { Metadata } from "../../model/kube.js";
 import type { ObservedWorkload } from "../../model/observed.js";
 import type { Workload } from "../../model/settings.js";
+import type { PodSpec } from "../../workloads/types.js";
+import { FEW_AT_ONCE } from "../pool.js";
 import type { Lookup } from "./resources.js";
 
 /** Never DaemonSets: one sick node must block nothing. */
@@ -12,31 +17,67 @@ export const WORKLOADS: Record<Workload["kind"], Resource> = {
   StatefulSet: { group: "apps", version: "v1", plural: "statefulsets" },
 };
 
-/** Those that were named; or else those in the release's manifest, and those in its namespace that bear its marks. */
-export async function observeWorkloads({ cluster, owners }: Lookup, named: Workload[]): Promise<ObservedWorkload[]> {
+const REVIEWS = { group: "authorization.k8s.io", version: "v1", plural: "localsubjectaccessreviews" };
+
+/** Those that were named, or else the release's own. */
+export async function observeWorkloads(lookup: Lookup, named: Workload[]): Promise<ObservedWorkload[]> {
+  const { self } = lookup.owners;
+  if (named.length > 0)
+    return named.map(({ namespace = self.namespace, ...at }) => ({ ...at, namespace, isExpected: true }));
+  const found = Object.entries(WORKLOADS).map(async ([kind, resource]) =>
+    (await ownObjects(lookup, kind, resource)).map((at) => ({ ...at, kind: kind as Workload["kind"] })),
+  );
+  return (await Promise.all(found)).flat();
+}
+
+/** Those in the release's manifest, and those in its namespace that bear its marks. */
+export async function ownObjects(
+  { cluster, owners }: Lookup,
+  kind: string,
+  resource: Resource,
+): Promise<Omit<ObservedWorkload, "kind">[]> {
   const { self } = owners;
-  const expected = ({ kind, name, namespace = self.namespace }: Workload): ObservedWorkload => {
-    return { kind, namespace, name, isExpected: true };
-  };
-  if (named.length > 0 || self.release === undefined) return named.map(expected);
+  if (self.release === undefined) return [];
   // Argo CD 2 writes its Application's name over the release's.
   const names = [self.release, ...self.applications];
   const isOfRelease = (metadata: Metadata): boolean =>
     names.includes(metadata.labels?.[INSTANCE_LABEL] ?? "") || deployersOf(metadata, self).some(isOurs);
-  const manifest = await owners.helm.workloads();
-  const found = Object.entries(WORKLOADS).map(async ([text, resource]): Promise<ObservedWorkload[]> => {
-    const kind = text as Workload["kind"];
-    const listed = await listAll(cluster, pathOf(resource, { namespace: self.namespace }), { metadataOnly: true });
-    const marked = listed.filter(({ metadata }) => isOfRelease(metadata));
-    return [
-      ...marked.map(({ metadata: { name } }) => ({ kind, namespace: self.namespace, name, isExpected: false })),
-      ...manifest
-        .filter((object) => object.kind === kind)
-        .map(({ name, namespace }) => expected({ kind, name, namespace })),
-    ];
-  });
-  const all = (await Promise.all(found)).flat();
-  return [
-    ...new Map(all.map((workload) => [`${workload.kind} ${workload.namespace}/${workload.name}`, workload])).values(),
+  const listed = await listAll(cluster, pathOf(resource, { namespace: self.namespace }), { metadataOnly: true });
+  const all = [
+    ...listed
+      .filter(({ metadata }) => isOfRelease(metadata))
+      .map(({ metadata: { name } }) => ({ namespace: self.namespace, name, isExpected: false })),
+    ...(await owners.helm.workloads())
+      .filter((object) => object.kind === kind)
+      .map(({ name, namespace = self.namespace }) => ({ namespace, name, isExpected: true })),
   ];
+  return [...new Map(all.map((object) => [`${object.namespace}/${object.name}`, object])).values()];
+}
+
+/** A kind's operator is a workload whose ServiceAccount may watch it. If one of them can't be asked after, none is known. */
+export async function withOperated(
+  cluster: Cluster,
+  namespace: string,
+  workloads: ObservedWorkload[],
+  crds: string[],
+): Promise<ObservedWorkload[]> {
+  if (workloads.length < 2 || crds.length === 0) return workloads;
+  const ask = async (workload: ObservedWorkload): Promise<ObservedWorkload> => {
+    const { spec } = await cluster.request<{ spec: { template: { spec: PodSpec } } }>({
+      path: pathOf(WORKLOADS[workload.kind], workload),
+    });
+    const user = `system:serviceaccount:${workload.namespace}:${spec.template.spec.serviceAccountName ?? "default"}`;
+    const operates: string[] = [];
+    for (const crd of crds) {
+      const [resource, ...group] = crd.split(".");
+      const body = {
+        spec: { user, resourceAttributes: { verb: "watch", group: group.join("."), resource, namespace } },
+      };
+      const path = pathOf(REVIEWS, { namespace });
+      const { status } = await cluster.request<{ status: { allowed: boolean } }>({ method: "POST", path, body });
+      if (status.allowed) operates.push(crd);
+    }
+    return { ...workload, operates };
+  };
+  return (await pMap(workloads, ask, FEW_AT_ONCE).catch(ignoring(403, 404))) ?? workloads;
 }

@@ -1,10 +1,12 @@
 import pMap from "p-map";
 import { ignoring, StoppedError } from "../../cluster/errors.js";
+import { readVersions } from "../../cluster/read-versions.js";
 import type { AdmissionController } from "../../model/admission.js";
+import { crdNameOf } from "../../model/carried.js";
 import { usesWebhook, type Crd } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { digest } from "../../model/json.js";
-import type { Observed, ObservedCrd, ObservedWorkload } from "../../model/observed.js";
+import type { Observed, ObservedCrd, ObservedResources, ObservedWorkload } from "../../model/observed.js";
 import { readRecord, usableRecord } from "../../model/record.js";
 import type { Release, ShippedCrd } from "../../model/release.js";
 import type { CrdUpgrade } from "../../plan/crd-upgrade.js";
@@ -15,6 +17,7 @@ import { specDigest } from "../../schema/normalise.js";
 import { isAsRecorded } from "../../schema/recorded.js";
 import { RunBackup } from "../backup/run-backup.js";
 import { crdBefore } from "../backup/take.js";
+import { checkReadable } from "../check-readable.js";
 import type { RunContext } from "../context.js";
 import { observeAdmission } from "../observe/admission.js";
 import { namesIn } from "../observe/crds.js";
@@ -22,7 +25,8 @@ import { observeDeparted } from "../observe/departed.js";
 import { scanObjects, SCANS_AT_ONCE } from "../observe/objects.js";
 import { Namespaces } from "../observe/namespaces.js";
 import { observeResources, type Lookup } from "../observe/resources.js";
-import { observeWorkloads } from "../observe/workloads.js";
+import { VersionUsers } from "../observe/version-users.js";
+import { observeWorkloads, withOperated } from "../observe/workloads.js";
 import { FEW_AT_ONCE } from "../pool.js";
 import type { Operation } from "../run.js";
 
@@ -39,6 +43,8 @@ export class Upgrade implements Operation {
   readonly backup: RunBackup;
   private readonly scans = new Map<string, { key: string; scan: ScannedCrd["scan"] }>();
   private readonly namespaces: Namespaces;
+  private readonly versionUsers: VersionUsers;
+  private first?: ObservedCrd[];
   private controllers?: Promise<AdmissionController[]>;
   private workloads?: Promise<ObservedWorkload[] | undefined>;
   private previousCrds?: Promise<string[]>;
@@ -50,6 +56,7 @@ export class Upgrade implements Operation {
   ) {
     this.backup = new RunBackup(context, "upgrade", () => keyOf(release));
     this.namespaces = new Namespaces(context.cluster);
+    this.versionUsers = new VersionUsers(context, lookup);
   }
 
   async plan(): Promise<Plan> {
@@ -58,6 +65,7 @@ export class Upgrade implements Operation {
     const { self, helm } = lookup.owners;
     const shipped = new Set(release.crds.map(({ crd }) => crd.metadata.name));
     const crds = await pMap(release.crds, (crd) => this.observeCrd(crd), FEW_AT_ONCE);
+    this.first ??= crds;
     const assessment = assessCrds(release, crds, { self, settings, history });
     for (const { name } of assessment.present) history.seen.add(name);
     const [departed, resources] = await Promise.all([
@@ -69,14 +77,12 @@ export class Upgrade implements Operation {
       helm.revisions(mentions),
       namesIn(cluster, groups),
       hasWork ? this.admission() : [],
-      hasWork && settings.phase !== "pre"
-        ? (this.workloads ??= observeWorkloads(lookup, settings.waitFor).catch(ignoring(403)))
-        : undefined,
+      hasWork && settings.phase !== "pre" ? (this.workloads ??= this.observeWorkloads(resources)) : undefined,
       this.leftBehind(shipped),
     ]);
     const scan = (upgrade: CrdUpgrade): Promise<ScannedCrd> =>
       this.scan(upgrade, () => replacedIn(upgrade, { self, resources, revisions }, settings, history));
-    const present = await pMap(assessment.present, scan, SCANS_AT_ONCE);
+    const { present, versionUses } = await this.scanAll(assessment.present, scan);
     const missingNamespaces = await this.namespaces.missing([
       ...present.flatMap((crd) => [...(crd.scan?.namespaces.keys() ?? [])]),
       ...resources.shipped.flatMap(({ reference, live }) => (live ? [] : (reference?.namespace ?? []))),
@@ -90,6 +96,7 @@ export class Upgrade implements Operation {
       neighbours,
       admission,
       workloads,
+      versionUses,
       leftBehind,
       missingNamespaces,
       findings,
@@ -116,6 +123,41 @@ export class Upgrade implements Operation {
     this.lookup.crds.remember(crd);
   }
 
+  async check(): Promise<void> {
+    const outcomes = (this.first ?? []).map(async (before) => {
+      const after = await this.lookup.crds.get(before.shipped.crd.metadata.name);
+      return after ? [{ before, after }] : [];
+    });
+    await checkReadable(this.context, (await Promise.all(outcomes)).flat());
+  }
+
+  private async observeWorkloads({ shipped }: ObservedResources): Promise<ObservedWorkload[] | undefined> {
+    const { cluster, settings, history } = this.context;
+    const workloads = await observeWorkloads(this.lookup, settings.waitFor).catch(ignoring(403));
+    if (workloads?.length === 0) history.rolledOutAt = cluster.now();
+    if (workloads === undefined || settings.waitFor.length > 0) return workloads;
+    const carried = new Set(shipped.flatMap(({ reference }) => (reference ? crdNameOf(reference) : [])));
+    const crds = this.release.crds.map(({ crd }) => crd.metadata.name).filter((name) => carried.has(name));
+    return withOperated(cluster, settings.me.namespace, workloads, crds);
+  }
+
+  /** Looks again for as long as a dropped version's clients may yet show themselves, or leave. */
+  private async scanAll(
+    upgrades: CrdUpgrade[],
+    scan: (upgrade: CrdUpgrade) => Promise<ScannedCrd>,
+  ): Promise<{ present: ScannedCrd[] } & Pick<Observed, "versionUses">> {
+    const { cluster, settings, deadline } = this.context;
+    const end = settings.previews || settings.phase === "pre" ? 0 : (Date.now() + deadline) / 2;
+    for (let pause = 1_000; ; pause = Math.min(2 * pause, 8_000)) {
+      const present = await pMap(upgrades, scan, SCANS_AT_ONCE);
+      const versionUses = await this.versionUsers.look(present);
+      const left = Math.min(this.versionUsers.undecidedUntil - cluster.now(), end - Date.now());
+      if (left <= 0) return { present, versionUses };
+      await cluster.sleep(Math.min(pause, left));
+      this.scans.clear();
+    }
+  }
+
   private async observeCrd(shipped: ShippedCrd): Promise<ObservedCrd> {
     const { context, lookup } = this;
     const live = await lookup.crds.get(shipped.crd.metadata.name, shipped.crd.spec);
@@ -123,7 +165,9 @@ export class Upgrade implements Operation {
     const others = await lookup.owners.others(record);
     const wasReplacedMidway = live && record && record.stage !== "final" && !isAsRecorded(live, record);
     const earlier = wasReplacedMidway ? await crdBefore(context, live).catch(ignoring(403)) : undefined;
-    return { shipped, live, others, earlier };
+    const converted = live && usesWebhook(live.spec) ? live.spec : undefined;
+    const readings = (converted && (await readVersions(context.cluster, converted).catch(ignoring(403)))) ?? [];
+    return { shipped, live, others, earlier, readings };
   }
 
   /** By `post`, each of the release's hooks has recorded its own CRDs. */
@@ -148,7 +192,13 @@ export class Upgrade implements Operation {
       view.migrator?.steps.length,
       view.migrator?.running,
     ];
-    const key = digest([live.metadata.uid, state.kind, specs, usesWebhook(live.spec) && view.version]);
+    const key = digest([
+      live.metadata.uid,
+      state.kind,
+      specs,
+      usesWebhook(live.spec) && view.version,
+      upgrade.conversion,
+    ]);
     const known = this.scans.get(name);
     if (known?.key === key) return { upgrade, scan: known.scan };
     const result = await scanObjects(this.context, upgrade, isReplaced());

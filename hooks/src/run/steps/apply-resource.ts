@@ -45,9 +45,11 @@ export async function applyResource(context: RunContext, step: Apply, backup: Ru
   await waitOnOperator(context, attempt, crd);
 }
 
-/** The operator's admission webhook may answer a little later than its pod turns ready. */
+/** The operator's webhooks may answer a little later than its pod turns ready. */
 export function isPassing(error: unknown): error is Error {
-  return isApiError(error, 409) || (isApiError(error) && error.message.includes("failed calling webhook"));
+  return (
+    isApiError(error, 409) || (isApiError(error) && /failed calling webhook|conversion webhook/.test(error.message))
+  );
 }
 
 /** Throws an error that is not the resource's fault. */

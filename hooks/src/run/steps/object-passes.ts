@@ -1,9 +1,9 @@
 import { hasError, type Finding } from "../../model/finding.js";
-import { copyInPostRemedy } from "../../model/refusals.js";
+import { copyInPostRemedy, storageStranded } from "../../model/refusals.js";
 import type { ReportedStep } from "../../model/report.js";
 import { LEAST_SETTLE_MS } from "../../model/settings.js";
 import { stepKey } from "../../model/step.js";
-import type { StepOf } from "../../plan/step.js";
+import type { ObjectPass, StepOf } from "../../plan/step.js";
 import type { RunBackup } from "../backup/run-backup.js";
 import { Halt, type RunContext } from "../context.js";
 import { noteIntent, passObjects, rewriteEarly, type Rewritten } from "./pass-objects.js";
@@ -35,6 +35,7 @@ export class ObjectPasses {
   async settle({ crd, pass }: StepOf<"settle">): Promise<Outcome> {
     const { cluster, deadline } = this.context;
     const end = Math.max((pass.rewrite?.settled ?? 0) - cluster.now() + Date.now(), this.settledAt.get(crd) ?? 0);
+    if (end > deadline && pass.leaves) throw stranded(pass, [], "the time-out is shorter than --settle");
     if (end > deadline) return noteIntent(this.context, pass).then(() => this.giveUp(crd));
     this.settledAt.set(crd, end);
     if (end - Date.now() < 50) return false;
@@ -44,7 +45,7 @@ export class ObjectPasses {
   }
 
   async run({ action, crd, pass }: StepOf<"copy" | "migrate" | "rewrite" | "restore-owners">): Promise<Outcome> {
-    const { cluster, progress, history, findings } = this.context;
+    const { cluster, progress, findings } = this.context;
     await this.untilSchemaSwapped();
     const wait = (this.settledAt.get(crd) ?? 0) - Date.now();
     if (wait > 3_000) progress.say(`waiting ${Math.round(wait / 1_000)} s for writes begun before the storage switch`);
@@ -52,8 +53,9 @@ export class ObjectPasses {
     const rewritten = this.early.get(crd);
     this.early.delete(crd);
     const { isComplete, failures } = await passObjects(this.context, pass, this.backup, rewritten);
-    if (isComplete && action !== "copy") history.written.add(pass.upgrade.name);
     if (isComplete) return;
+    if (pass.leaves)
+      throw stranded(pass, failures, failures.length > 0 ? "some can't be written" : "the time-out came first");
     if (action === "copy") {
       const isRefused = failures.some(
         ({ code, message }) => code !== "object-not-written" || message.includes("denied"),
@@ -76,6 +78,10 @@ export class ObjectPasses {
     this.gaveUp.add(crd);
     return false;
   }
+}
+
+function stranded({ upgrade, rewrite }: ObjectPass, failures: Finding[], reason: string): Halt {
+  return new Halt("failed", [...failures, storageStranded(upgrade.name, rewrite?.version ?? "", reason)]);
 }
 
 export function copyUnfinished(crd: string, failures: Finding[]): Finding[] {

@@ -4,7 +4,7 @@ import { pathOf, resourceOf } from "../../cluster/paths.js";
 import * as managed from "../../migration/managed-fields.js";
 import type { FieldClaim } from "../../migration/ownership.js";
 import { describeMutators, lostValues, type Admission } from "../../model/admission.js";
-import { versionNamed } from "../../model/crd.js";
+import { servedVersions, versionNamed } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { stringifyJson } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
@@ -63,7 +63,12 @@ export class ObjectWriter {
     private readonly isDryRun = false,
   ) {
     const { spec } = pass.upgrade.live;
-    this.relabel = pass.versions && { versions: pass.versions, apiVersion: `${spec.group}/${pass.versions[0]}` };
+    const spared = { versions: servedVersions(spec), after: context.history.rolledOutAt ?? Infinity };
+    this.relabel = pass.versions && {
+      versions: pass.versions,
+      apiVersion: `${spec.group}/${pass.versions[0]}`,
+      spared,
+    };
     this.hasStatus = versionNamed(spec, view.version)?.subresources?.status !== undefined;
     this.needsBodies = pass.mode !== undefined || pass.lists !== undefined || pass.admission.mutating.length > 0;
   }
@@ -87,6 +92,8 @@ export class ObjectWriter {
         // A 404 for the namespace leaves the object stored.
         const details = isApiError(error, 404) ? error.status.details : undefined;
         if (details?.name === listed.metadata.name && details.kind !== "namespaces") return undefined;
+        const [leaving] = this.pass.leaves ?? [];
+        if (leaving !== undefined && isApiError(error, 422)) return this.storeThrough(leaving, listed);
         if (!isApiError(error, 400, 409, 422) || attempt >= ATTEMPTS) throw error;
         // A JSON patch of a changed object may fail before its resourceVersion is looked at.
         const before: string | undefined = object?.metadata.resourceVersion;
@@ -98,6 +105,13 @@ export class ObjectWriter {
       }
     }
     return undefined;
+  }
+
+  /** A converted object lacks its defaults until it is stored, and a CEL rule that reads `oldSelf` may fail on that. */
+  private async storeThrough(version: string, { metadata }: KubeObject): Promise<string | undefined> {
+    const path = pathOf(resourceOf(this.pass.upgrade.live.spec, version), metadata);
+    const reply = await this.context.cluster.mergePatch(path, {}, { dryRun: this.isDryRun ? "All" : undefined });
+    return reply.metadata.resourceVersion;
   }
 
   private async send(path: string, stored: KubeObject, write: ObjectWrite, mustStore: boolean): Promise<KubeObject> {

@@ -1,5 +1,5 @@
 import { pathsOf, stepsOf, type CompiledStep } from "../../migration/steps.js";
-import { schemaOf, storageVersion, usesWebhook, type Crd, type CrdVersion, type Schema } from "../../model/crd.js";
+import { schemaOf, storageVersion, namesWebhook, type Crd, type CrdVersion, type Schema } from "../../model/crd.js";
 import type { Migration } from "../../model/migration.js";
 import { formatPath } from "../../model/path.js";
 import { nodeAt } from "../walk.js";
@@ -81,7 +81,7 @@ function keepsOldShape({ before, after }: Pair<Schema>, step: CompiledStep): boo
 function versionsToCompare(crds: Pair<Crd>): Pair<CrdVersion>[] {
   const inUse = sharedVersions(crds).filter(({ before, after }) => [before, after].every((v) => v.served || v.storage));
   const stored = { before: storageVersion(crds.before.spec), after: storageVersion(crds.after.spec) };
-  return stored.before.name === stored.after.name || usesWebhook(crds.after.spec) ? inUse : [...inUse, stored];
+  return stored.before.name === stored.after.name || namesWebhook(crds.after.spec) ? inUse : [...inUse, stored];
 }
 
 /** An object has `apiVersion`, `kind` and `metadata`, whether or not its schema says so. */

@@ -1,4 +1,4 @@
-import { usesWebhook, type CrdSpec } from "../../../model/crd.js";
+import { namesWebhook, type CrdSpec } from "../../../model/crd.js";
 import { equal } from "../../../model/json.js";
 import { breaking, safe, type CrdRule } from "../change.js";
 
@@ -13,8 +13,8 @@ function webhookOf({ conversion }: CrdSpec): unknown {
 export const conversion: CrdRule = {
   fields: ["conversion"],
   compare({ before: { spec: before }, after: { spec: after } }) {
-    if (!usesWebhook(before)) return usesWebhook(after) ? [safe(CODE, "a conversion webhook is added")] : [];
-    if (usesWebhook(after)) {
+    if (!namesWebhook(before)) return namesWebhook(after) ? [safe(CODE, "a conversion webhook is added")] : [];
+    if (namesWebhook(after)) {
       return equal(webhookOf(before), webhookOf(after)) ? [] : [safe(CODE, "the conversion webhook's settings change")];
     }
     if (after.versions.length === 1) return [safe(CODE, "the conversion webhook goes, and one version is left")];

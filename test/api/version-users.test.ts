@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect } from "@jest/globals";
+import { useWidgets, type Widgets } from "../support/widgets.js";
+
+const { lab, scenario } = useWidgets();
+
+/** `pre` has run for a release that drops v1alpha1. */
+async function dropping(w: Widgets) {
+  await w.ship(w.crd({ versions: ["v1alpha1"] }));
+  const widget = await w.put("a", { size: 1 }, { version: "v1alpha1" });
+  await w.ship(w.crd(), { phase: "pre" });
+  const post = async (shipment = {}) => {
+    const outcome = await w.ship(w.crd(), { phase: "post", ...shipment });
+    expect([await w.storedIn(), (await w.live()).status.storedVersions]).toEqual([["v1"], ["v1"]]);
+    return {
+      served: await w.served(),
+      said: outcome
+        .found("version-in-use")
+        .map(({ message }) => message)
+        .join(),
+    };
+  };
+  return { widget, post };
+}
+
+const kept = (why: string) => ({ served: ["v1", "v1alpha1"], said: expect.stringContaining(why) });
+const GONE = { served: ["v1"], said: "" };
+
+scenario("a version stays served while a controller writes through it", async (w) => {
+  const { post } = await dropping(w);
+  let isRunning = true;
+  const controller = (async () => {
+    for (let size = 2; isRunning; await sleep(1_000))
+      await w.patch("a", { spec: { size: size++ } }, { version: "v1alpha1", manager: "controller" });
+  })();
+  expect(await post()).toEqual(kept("controller has written"));
+  expect((await w.ship(w.crd(), { flags: ["--settle=20s"] })).writes).toEqual([]);
+  isRunning = false;
+  await controller;
+  expect(await post()).toEqual(GONE);
+});
+
+scenario("a version stays served while a client has a watch open on it", async (w) => {
+  const { post } = await dropping(w);
+  let isRunning = true;
+  const watcher = (async () => {
+    const watch = async () => {
+      for await (const { type } of w.api.watch(w.path(undefined, "v1alpha1"))) if (type === "DELETED") break;
+    };
+    while (isRunning) await watch().catch(() => sleep(100));
+  })();
+  expect(await post({ flags: ["--timeout=40s"] })).toEqual(kept("watch"));
+  isRunning = false;
+  await w.put("b", {});
+  await w.remove("b");
+  await watcher;
+  expect(await post()).toEqual(GONE);
+});
+
+scenario("a version stays served while an ownerReference names it, even if it is retired", async (w) => {
+  const { widget, post } = await dropping(w);
+  const ownerReferences = [{ apiVersion: widget.apiVersion, kind: "Widget", name: "a", uid: widget.metadata.uid }];
+  const path = `/api/v1/namespaces/${w.namespace}/configmaps/child`;
+  await w.api.apply(path, { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "child", ownerReferences } });
+  expect(await post({ flags: [`--retired=${w.name}/v1alpha1`] })).toEqual(kept(`configmaps ${w.namespace}/child`));
+  await w.api.request({ method: "DELETE", path });
+  expect(await post()).toEqual(GONE);
+});
+
+const labels = { "app.kubernetes.io/instance": "main" };
+const template = { metadata: { labels }, spec: { containers: [{ name: "agent", image: "agent" }] } };
+
+async function workload(w: Widgets, kind: string, spec = {}) {
+  const path = `/apis/apps/v1/namespaces/${w.namespace}/${kind.toLowerCase()}s/agent`;
+  const metadata = { name: "agent", labels };
+  await w.api.apply(path, {
+    apiVersion: "apps/v1",
+    kind,
+    metadata,
+    spec: { selector: { matchLabels: labels }, template, ...spec },
+  });
+  return (status: object) => w.api.mergePatch(`${path}/status`, { status: { observedGeneration: 1, ...status } });
+}
+
+scenario("a version stays served while a pod of the release's DaemonSet is old", async (w) => {
+  const { post } = await dropping(w);
+  const setStatus = await workload(w, "DaemonSet");
+  await setStatus({ desiredNumberScheduled: 50, currentNumberScheduled: 50, updatedNumberScheduled: 49 });
+  expect(await post()).toEqual(kept("1 of the 50 pods"));
+  await setStatus({ updatedNumberScheduled: 50 });
+  expect(await post()).toEqual(GONE);
+});
+
+scenario("nothing is taken away while a StatefulSet leaves its old pods to its owner", async (w) => {
+  const { post } = await dropping(w);
+  const setStatus = await workload(w, "StatefulSet", { updateStrategy: { type: "OnDelete" } });
+  await setStatus({ replicas: 1, readyReplicas: 1, availableReplicas: 1 });
+  expect((await w.ship(w.crd(), { phase: "post" })).found("rollout-held")).toHaveLength(1);
+  expect([await w.served(), await w.storedIn()]).toEqual([["v1", "v1alpha1"], ["v1alpha1"]]);
+  await setStatus({ updatedReplicas: 1 });
+  expect(await post()).toEqual(GONE);
+});
+
+scenario("post waits for a Deployment's old pod that is still terminating", async (w) => {
+  const { post } = await dropping(w);
+  await (
+    await workload(w, "Deployment")
+  )({ replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 });
+  const core = `/api/v1/namespaces/${w.namespace}`;
+  await w.api.request({ method: "POST", path: `${core}/serviceaccounts`, body: { metadata: { name: "default" } } });
+  const spec = { ...template.spec, nodeName: "node", terminationGracePeriodSeconds: 600 };
+  await w.api.request({
+    method: "POST",
+    path: `${core}/pods`,
+    body: { metadata: { name: "agent-old", labels }, spec },
+  });
+  await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old` });
+  const { findings } = await w.ship(w.crd(), { phase: "post", flags: ["--timeout=12s"], exits: 3 });
+  expect([findings.at(-1).message, await w.storedIn()]).toEqual([expect.stringContaining("agent-old"), ["v1alpha1"]]);
+  await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old`, body: { gracePeriodSeconds: 0 } });
+  expect(await post()).toEqual(GONE);
+});
+
+scenario("where crdlift can't look, a version stays served until it is retired, or its CRD is empty", async (w) => {
+  const apiGroups = ["", "apps", "batch", "coordination.k8s.io", "apiextensions.k8s.io", w.group];
+  const kubeconfig = await lab.kubeconfigWith(w.namespace, "hook", [{ apiGroups, resources: ["*"], verbs: ["*"] }]);
+  const { post } = await dropping(w);
+  expect(await post({ kubeconfig })).toEqual(kept("may be in use"));
+  expect(await post({ kubeconfig, flags: [`--retired=${w.name}/v1alpha1`] })).toEqual(GONE);
+
+  await w.remove("a");
+  await w.ship(w.crd({ versions: ["v2"] }), { kubeconfig });
+  expect(await w.served()).toEqual(["v2"]);
+});
