@@ -6,7 +6,7 @@ import { parse } from "yaml";
 import { buildProgram } from "../../hooks/src/cli/program.js";
 import { ALLOWABLE_CHART_CODES } from "../../hooks/src/model/chart-codes.js";
 import { ENGINE_CODES } from "../../hooks/src/model/codes.js";
-import { judge } from "../../hooks/src/plan/judge.js";
+import { judge } from "../../hooks/src/plan/objects/judge.js";
 import { renderText } from "../../hooks/src/report/text.js";
 import { separate } from "../../hooks/src/plugin/arguments.js";
 import { Halt } from "../../hooks/src/run/context.js";

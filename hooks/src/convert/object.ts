@@ -9,7 +9,7 @@ import { splitApiVersion, type KubeObject } from "../model/kube.js";
 import { withEntries } from "../model/patch.js";
 import { expand, formatPath } from "../model/path.js";
 import type { Release } from "../model/release.js";
-import { judgeManifest, stepFindings } from "../plan/judge.js";
+import { judgeManifest, stepFindings } from "../plan/objects/judge.js";
 import { coerce } from "../schema/coerce.js";
 import type { Edit } from "./edit.js";
 

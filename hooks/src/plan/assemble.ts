@@ -3,8 +3,8 @@ import { counted } from "../model/finding.js";
 import { digest } from "../model/json.js";
 import { WAVES, writes } from "../model/step.js";
 import { hasTried, type Part, type PlanContext } from "./context.js";
-import type { CrdUpgrade } from "./crd-upgrade.js";
-import type { ScannedCrd } from "./scan.js";
+import type { CrdUpgrade } from "./assess/crd-upgrade.js";
+import type { ScannedCrd } from "./objects/scan.js";
 import type { BackupScope, Step } from "./step.js";
 
 /** Within a wave, CRDs are written before any object, every settle begins before a rewrite, and waits come last. */

@@ -3,7 +3,7 @@ import type { Observed, ObservedWorkload } from "../model/observed.js";
 import { WAVES } from "../model/step.js";
 import { firstFew } from "../model/users.js";
 import { hasTried, type PlanContext } from "./context.js";
-import type { ScannedCrd } from "./scan.js";
+import type { ScannedCrd } from "./objects/scan.js";
 import type { Step } from "./step.js";
 
 /** Rule 2: nothing is taken away while the old operator may still be running. */

@@ -8,9 +8,9 @@ import type { ObservedWorkload } from "../model/observed.js";
 import type { Pattern } from "../model/path.js";
 import type { CrdRecord, MigrationProgress } from "../model/record.js";
 import type { StepHead } from "../model/step.js";
-import type { CrdUpgrade } from "./crd-upgrade.js";
-import type { Evidence } from "./removal.js";
-import type { ObjectRestore } from "./restore.js";
+import type { CrdUpgrade } from "./assess/crd-upgrade.js";
+import type { Evidence } from "./removal/gate.js";
+import type { ObjectRestore } from "./commands/restore.js";
 
 /** A CRD exactly as it is to be sent. */
 export interface CrdWrite {

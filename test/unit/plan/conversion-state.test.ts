@@ -1,6 +1,6 @@
 import { expect, test } from "@jest/globals";
-import { bridgeCa, finalCa } from "../../../hooks/src/plan/ca-bundle.js";
-import { conversionStateOf } from "../../../hooks/src/plan/conversion-state.js";
+import { bridgeCa, finalCa } from "../../../hooks/src/plan/specs/ca-bundle.js";
+import { conversionStateOf } from "../../../hooks/src/plan/assess/conversion-state.js";
 import { crdWith } from "../../support/crd.js";
 
 const by = (name: string, caBundle?: string) => ({

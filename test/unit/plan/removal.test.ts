@@ -1,8 +1,8 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
 import { deployersOf } from "../../../hooks/src/model/deployer.js";
-import { specTakesAway } from "../../../hooks/src/plan/bridge.js";
-import { cleared, decideRemoval } from "../../../hooks/src/plan/removal.js";
+import { specTakesAway } from "../../../hooks/src/plan/specs/bridge.js";
+import { cleared, decideRemoval } from "../../../hooks/src/plan/removal/gate.js";
 import { compareCrds } from "../../../hooks/src/schema/compare/crds.js";
 import { normaliseSpec } from "../../../hooks/src/schema/normalise.js";
 import { rootSchema } from "../../support/arbitrary-schemas.js";

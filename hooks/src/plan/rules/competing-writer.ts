@@ -1,5 +1,5 @@
 import type { Finding } from "../../model/finding.js";
-import type { CrdUpgrade } from "../crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/crd-upgrade.js";
 
 const MOVE = "Move the CRD to the chart's crdlift/crds/";
 const ARGO = `${MOVE}, or set spec.source.helm.skipCrds: true in the Application.`;

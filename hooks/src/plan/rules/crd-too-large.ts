@@ -3,7 +3,7 @@ import type { Finding } from "../../model/finding.js";
 import { stringifyJson } from "../../model/json.js";
 import type { CrdWrite } from "../step.js";
 import { specBytes, specDigest } from "../../schema/normalise.js";
-import { MAX_STORED_BYTES } from "../bridge.js";
+import { MAX_STORED_BYTES } from "../specs/bridge.js";
 
 /** A dry run passes a CRD that etcd then refuses. */
 export function crdTooLarge({ name, live, spec, labels, annotations, record }: CrdWrite): Finding[] {

@@ -2,8 +2,8 @@ import type { Finding } from "../../model/finding.js";
 import { quote, type Json } from "../../model/json.js";
 import { formatPath } from "../../model/path.js";
 import { changedDefaults } from "../../schema/changed-defaults.js";
-import { isWrittenForRelease } from "../crd-state.js";
-import type { CrdUpgrade } from "../crd-upgrade.js";
+import { isWrittenForRelease } from "../assess/crd-state.js";
+import type { CrdUpgrade } from "../assess/crd-upgrade.js";
 
 /** An object that had the old default only on read gets the new one, with no write. */
 export function defaultChanged({ name, view, state }: CrdUpgrade): Finding[] {

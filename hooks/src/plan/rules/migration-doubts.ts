@@ -10,12 +10,12 @@ import type { Finding } from "../../model/finding.js";
 import { objectName } from "../../model/kube.js";
 import { anyIndex, expand, formatPath, startsWith, type Path } from "../../model/path.js";
 import { listUsers } from "../../model/users.js";
-import { isAhead } from "../crd-state.js";
-import type { CrdUpgrade } from "../crd-upgrade.js";
-import type { DueStep } from "../due-steps.js";
-import type { MigratedObject } from "../migrated-object.js";
-import type { ObjectView } from "../object-view.js";
-import type { ScannedCrd } from "../scan.js";
+import { isAhead } from "../assess/crd-state.js";
+import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { DueStep } from "../assess/due-steps.js";
+import type { MigratedObject } from "../objects/migrated-object.js";
+import type { ObjectView } from "../assess/object-view.js";
+import type { ScannedCrd } from "../objects/scan.js";
 
 /** A client that doesn't know a path removes it with each update, so a removal from one shape can't be trusted. */
 export function fieldsRevived({ stored }: MigratedObject, { migrator }: ObjectView): Finding[] {

@@ -2,7 +2,7 @@ import { oneWayMoves, type Move } from "../../migration/steps.js";
 import type { Finding } from "../../model/finding.js";
 import { formatPath } from "../../model/path.js";
 import { hasPlace } from "../../schema/walk.js";
-import type { ScannedCrd } from "../scan.js";
+import type { ScannedCrd } from "../objects/scan.js";
 
 /** A computed move with no `back` can't be run backwards. It is a warning once an object has a value to lose. */
 export function migrationsIrreversible({ upgrade: { name, view }, scan }: ScannedCrd): Finding[] {

@@ -2,12 +2,12 @@ import { progressOf } from "../../migration/progress.js";
 import type { CrdSpec } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { isAsRecorded } from "../../schema/recorded.js";
-import { withoutNames } from "../bridge.js";
+import { withoutNames } from "../specs/bridge.js";
 import type { Part, PlanContext } from "../context.js";
-import { exactWrite } from "../crd-write.js";
-import type { ShippedCrds } from "../plan.js";
-import { ownerClaims } from "../prune.js";
-import { decideRemoval } from "../removal.js";
+import { exactWrite } from "../crds/crd-write.js";
+import type { ShippedCrds } from "../commands/upgrade.js";
+import { ownerClaims } from "../crds/prune.js";
+import { decideRemoval } from "../removal/gate.js";
 import type { Step } from "../step.js";
 
 type Named = Pick<CrdSpec, "group" | "names">;

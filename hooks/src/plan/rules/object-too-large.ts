@@ -1,6 +1,6 @@
 import { stringifyJson } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
-import { MAX_STORED_BYTES } from "../bridge.js";
+import { MAX_STORED_BYTES } from "../specs/bridge.js";
 
 const MAX_ANNOTATION_BYTES = 256 * 1024;
 

@@ -4,8 +4,8 @@ import type { MigrationMode } from "../../model/migration.js";
 import type { Observed } from "../../model/observed.js";
 import { copyInPostRemedy } from "../../model/refusals.js";
 import { listUsers } from "../../model/users.js";
-import { isWrittenForRelease } from "../crd-state.js";
-import type { ScannedCrd } from "../scan.js";
+import { isWrittenForRelease } from "../assess/crd-state.js";
+import type { ScannedCrd } from "../objects/scan.js";
 
 /** What a pass is known to fail on. Before the rollout that stops the upgrade; after it, the bridge stays. */
 export function objectsUnwritable(

@@ -8,7 +8,7 @@ import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.j
 import type { ObservedResource } from "../../model/observed.js";
 import type { Release } from "../../model/release.js";
 import type { PlanContext } from "../context.js";
-import { judgeManifest } from "../judge.js";
+import { judgeManifest } from "../objects/judge.js";
 
 export function checkResource(resource: ObservedResource, release: Release, context: PlanContext): Finding[] {
   return [

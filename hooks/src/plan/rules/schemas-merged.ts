@@ -1,5 +1,5 @@
 import type { Finding } from "../../model/finding.js";
-import type { NewCrd } from "../crd-upgrade.js";
+import type { NewCrd } from "../assess/crd-upgrade.js";
 
 export function schemasMerged({ name, shipped, wanted }: Pick<NewCrd, "name" | "shipped" | "wanted">): Finding[] {
   if (wanted === shipped.crd.spec) return [];

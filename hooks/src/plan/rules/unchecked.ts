@@ -1,9 +1,9 @@
 import { isOurs } from "../../model/deployer.js";
 import type { Finding } from "../../model/finding.js";
-import { specTakesAway } from "../bridge.js";
-import { isAhead } from "../crd-state.js";
-import { objectsClaim } from "../in-use.js";
-import type { ScannedCrd } from "../scan.js";
+import { specTakesAway } from "../specs/bridge.js";
+import { isAhead } from "../assess/crd-state.js";
+import { objectsClaim } from "../removal/in-use.js";
+import type { ScannedCrd } from "../objects/scan.js";
 
 export function unchecked(crd: ScannedCrd): Finding[] {
   const { name, view, state, live, wanted } = crd.upgrade;

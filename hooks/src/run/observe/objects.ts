@@ -5,9 +5,9 @@ import { pathOf, resourceOf } from "../../cluster/paths.js";
 import { readableVersion, usesWebhook, type Crd } from "../../model/crd.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { DepartedCrd } from "../../model/observed.js";
-import type { CrdUpgrade } from "../../plan/crd-upgrade.js";
+import type { CrdUpgrade } from "../../plan/assess/crd-upgrade.js";
 import { ObjectScanner } from "../../plan/planner.js";
-import type { IsReplaced, ScannedCrd } from "../../plan/scan.js";
+import type { IsReplaced, ScannedCrd } from "../../plan/objects/scan.js";
 import type { RunContext } from "../context.js";
 
 /** Each holds two pages. */

@@ -9,7 +9,7 @@ import { readableVersion, versionNamed, type Crd } from "../../model/crd.js";
 import { fingerprint, type JsonObject } from "../../model/json.js";
 import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.js";
 import { jsonPatch } from "../../model/patch.js";
-import type { ObjectRestore, RestoreFacts } from "../../plan/restore.js";
+import type { ObjectRestore, RestoreFacts } from "../../plan/commands/restore.js";
 import { entriesOf, type BackupIndex, type BackupStore } from "../backup/format.js";
 import { FEW_AT_ONCE } from "../pool.js";
 import { readCrd } from "./crds.js";

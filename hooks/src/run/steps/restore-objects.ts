@@ -10,7 +10,7 @@ import { jsonPatch, unchangedSince, type JsonPatchOperation } from "../../model/
 import { formatPath } from "../../model/path.js";
 import { shortened } from "../../model/refusals.js";
 import { firstFew } from "../../model/users.js";
-import type { ObjectRestore } from "../../plan/restore.js";
+import type { ObjectRestore } from "../../plan/commands/restore.js";
 import type { RunContext } from "../context.js";
 import { contentOf, keyOf, outlineOf, type BackupReader, type Saved } from "../observe/restore.js";
 import { Pool } from "../pool.js";

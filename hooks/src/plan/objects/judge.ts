@@ -1,0 +1,115 @@
+import { isRepeatable, type Migrated, type Migrator } from "../../migration/migrate.js";
+import { originOf } from "../../migration/changes.js";
+import { howToAllow } from "../../model/allowance.js";
+import type { Schema } from "../../model/crd.js";
+import type { Finding } from "../../model/finding.js";
+import { equal, quote } from "../../model/json.js";
+import { objectName, type KubeObject } from "../../model/kube.js";
+import { formatPath, startsWith, type Path } from "../../model/path.js";
+import type { Verdict, Violation } from "../../model/violation.js";
+import { coerce, fillDefaults } from "../../schema/coerce.js";
+import { compileChecker } from "../../schema/validate/checker.js";
+import type { MigratedObject } from "./migrated-object.js";
+import type { ObjectView } from "../assess/object-view.js";
+
+export interface Judgement {
+  findings: Finding[];
+  /** Where a value is of a type that the shipped schema would destroy. */
+  mistyped: Path[];
+  /** The violations that are no doing of this release. */
+  failing: Violation[];
+}
+
+const FIX = `Edit the objects, or add a migration. ${howToAllow("object-invalid")} goes ahead all the same.`;
+
+/** What keeps an object from being migrated. */
+export function migrationFindings(object: MigratedObject, { migrator }: ObjectView): Finding[] {
+  const { stored, migrated, unplaced } = object;
+  const common = { severity: "error", object: objectName(stored) } as const;
+  const lost = (object.isBlocked ? unplaced : []).filter(({ moved, isDefault }) => moved && !isDefault);
+  const losses = lost.map(({ path, origin, value }) => ({
+    ...common,
+    code: "migration-loses-value",
+    path: formatPath(origin),
+    message: `${quote(value)} would move to ${formatPath(path)}, which the new schema lacks`,
+    remedy: "Remove the value from the object, or add a step that moves or drops it.",
+  }));
+  return [...(migrator ? stepFindings(migrated, migrator) : []), ...losses];
+}
+
+/** What the steps themselves have against an object. */
+export function stepFindings(migrated: Migrated, migrator: Migrator): Finding[] {
+  const common = { severity: "error", object: objectName(migrated.stored) } as const;
+  const conflicts = migrated.conflicts.map(({ from, to, values }) => ({
+    ...common,
+    code: "migration-conflict",
+    path: formatPath(from),
+    message: equal(from, to)
+      ? `holds ${quote(values[1])}, but a migration sets it to ${quote(values[0])}`
+      : `is ${quote(values[0])}, but its new place, ${formatPath(to)}, holds ${quote(values[1])}`,
+    remedy: equal(from, to)
+      ? "Give it that value, or remove it."
+      : "Give both paths the same value, or remove one of them.",
+  }));
+  const faults = migrated.faults.map(({ kind, path, migration, message }): Finding => {
+    const found = { ...common, path: formatPath(originOf(path, migrated.changes)) };
+    if (kind === "refused") return { ...found, code: "migration-refused", message };
+    const remedy = "Correct the value, or the expression.";
+    return { ...found, code: "migration-failed", message: `in the migration ${migration}, ${message}`, remedy };
+  });
+  if (isRepeatable(migrated, migrator)) return [...conflicts, ...faults];
+  const message = "would change again each time that the migrations run";
+  const remedy =
+    "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";
+  return [{ ...common, code: "migration-unstable", message, remedy }];
+}
+
+/** Rule 4: the object, migrated and defaulted, against the shipped schema. `failedBefore` knows what a bridge hides. */
+export function judge(
+  object: MigratedObject,
+  old: Schema,
+  target: Schema,
+  isReplaced: boolean,
+  failedBefore: (violation: Violation) => boolean,
+): Judgement {
+  const { stored, kept, migrated } = object;
+  fillDefaults(kept, target);
+  const verdict = compileChecker(target)(kept, "stored");
+  if (verdict.violations.length === 0 && verdict.unchecked.length === 0)
+    return { findings: [], mistyped: [], failing: [] };
+
+  const before: Verdict = compileChecker(old)(stored, "stored");
+  const isAmong = (earlier: Violation[], { rule, path }: Violation): boolean =>
+    earlier.some((other) => other.rule === rule && equal(other.path, originOf(path, migrated.changes)));
+  const mistyped = verdict.violations.filter(({ keyword }) => keyword === "type").map(({ path }) => path);
+  const failing = verdict.violations.filter((found) => isAmong(before.violations, found) || failedBefore(found));
+  const invalid = verdict.violations.map((violation): Finding => {
+    const finding = findingFor(stored, violation, "object-invalid");
+    if (failing.includes(violation)) return { ...finding, message: `${finding.message} (it already fails)` };
+    if (isReplaced) return { ...finding, message: `${finding.message} (this release replaces it)` };
+    return { ...finding, severity: "error", remedy: FIX };
+  });
+  // A rule that was there before, on a value that doesn't change, is the server's old news.
+  const isNew = (violation: Violation): boolean =>
+    !isAmong(before.unchecked, violation) || migrated.changes.some(({ path }) => startsWith(path, violation.path));
+  const unchecked = verdict.unchecked.filter(isNew).map((violation) => findingFor(stored, violation, "unchecked"));
+  return { findings: [...invalid, ...unchecked], mistyped, failing };
+}
+
+/** A manifest that is about to be applied, against the schema of its version. */
+export function judgeManifest(manifest: KubeObject, schema: Schema): Finding[] {
+  const { object, pruned } = coerce(manifest, schema);
+  const { violations, unchecked } = compileChecker(schema)(object, "new");
+  const unknown = pruned.map(({ path }) => ({ path, message: "is not in the schema" }));
+  const remedy = "Correct the resource in the chart, or the values that it is made from.";
+  return [
+    ...[...violations, ...unknown].map((violation): Finding => {
+      return { ...findingFor(manifest, violation, "object-invalid"), severity: "error", remedy };
+    }),
+    ...unchecked.map((violation) => findingFor(manifest, violation, "unchecked")),
+  ];
+}
+
+function findingFor(object: KubeObject, { path, message }: Pick<Violation, "path" | "message">, code: string): Finding {
+  return { code, severity: "warning", object: objectName(object), path: formatPath(path) || undefined, message };
+}

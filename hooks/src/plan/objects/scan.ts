@@ -1,0 +1,251 @@
+import { needsRepair } from "../../migration/managed-fields.js";
+import { canKeep } from "../../migration/migrate.js";
+import { movesIn } from "../../migration/steps.js";
+import { howToAllow } from "../../model/allowance.js";
+import type { Schema } from "../../model/crd.js";
+import { isOurs, sentAt } from "../../model/deployer.js";
+import { counted, type Finding } from "../../model/finding.js";
+import { digest, equal, own, stringifyJson } from "../../model/json.js";
+import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.js";
+import { MIGRATION_MODES, type MigrationMode } from "../../model/migration.js";
+import { EACH, formatPath, startsWith, type Path, type Pattern } from "../../model/path.js";
+import { addUser, noUsers, type Users } from "../../model/users.js";
+import type { Violation } from "../../model/violation.js";
+import { childOf, mapValues, nodeAt } from "../../schema/walk.js";
+import { isAhead } from "../assess/crd-state.js";
+import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import { judge, migrationFindings } from "./judge.js";
+import { MigratedObject, sendersOf } from "./migrated-object.js";
+import type { ObjectView } from "../assess/object-view.js";
+import { notePreviews } from "./previews.js";
+import { emptiedFields, fieldsRevived } from "../rules/migration-doubts.js";
+import { isTooLarge } from "../rules/object-too-large.js";
+
+/** The objects that use something, and the first few of the deployers that send it. */
+export type Usage = Users & { deployers: string[] };
+
+/** What one pass over a CRD's objects found. It holds counts and examples, never all objects. */
+export interface ObjectScan {
+  total: number;
+  findings: Finding[];
+  fieldsInUse: (Usage & { path: Pattern })[];
+  /** A digest of each shipped rule that some object fails already. */
+  failing: string[];
+  /** By version: the objects that another release's deployer sends at it. */
+  versionsInUse: Map<string, Usage>;
+  /** By each version that managedFields name: the latest write through it, of any client but crdlift. */
+  lastWrites: Map<string, { time: number; by?: string; object?: string }>;
+  /** The namespaces that hold objects, up to a few. A cluster-scoped object's is "". */
+  holders: Set<string>;
+  /** Whether Helm has deployed one of the objects for this release. */
+  hasHelmObjects: boolean;
+  /** How many objects change in each mode, and those that would then outgrow etcd. */
+  changes: Record<MigrationMode, number>;
+  tooLarge: Record<MigrationMode, Users>;
+  changesStatus: boolean;
+  /** By a step's key: the objects from which it takes a field that the shipped schema has. */
+  emptied: Map<string, Users>;
+  /** The sources of the moves that some object has a value for. */
+  moved: Set<string>;
+  /** By namespace: an object in it that a migration changes. */
+  namespaces: Map<string, string>;
+  /** A few objects that may lose a value, with which to try admission. */
+  samples: KubeObject[];
+  /** The objects with a value that may go. The fingerprint changes with those values. */
+  atRisk: { count: number; bytes: number; fingerprint: number };
+}
+
+export interface ScannedCrd {
+  upgrade: CrdUpgrade;
+  scan?: ObjectScan;
+  /** Why the objects could not be read. */
+  unreadable?: string;
+  /** Whether the deadline came before they had all been read. */
+  outOfTime?: boolean;
+}
+
+/** Whether this release is about to send an object anew, or delete it. */
+export type IsReplaced = (object: KubeObject) => boolean;
+
+const FINDINGS_PER_KIND = 50;
+const SAMPLES = 10;
+const NAMED_DEPLOYERS = 3;
+export const FEW_NAMESPACES = 3;
+
+/** Takes a CRD's objects one at a time, and remembers only what the plan needs. */
+export class ObjectScanner {
+  private readonly scan: ObjectScan = {
+    total: 0,
+    findings: [],
+    fieldsInUse: [],
+    failing: [],
+    versionsInUse: new Map(),
+    lastWrites: new Map(),
+    holders: new Set(),
+    hasHelmObjects: false,
+    changes: { copy: 0, finish: 0, bothShapes: 0 },
+    tooLarge: { copy: noUsers(), finish: noUsers(), bothShapes: noUsers() },
+    changesStatus: false,
+    emptied: new Map(),
+    moved: new Set(),
+    namespaces: new Map(),
+    samples: [],
+    atRisk: { count: 0, bytes: 0, fingerprint: 0 },
+  };
+  private readonly fields = new Map<string, ObjectScan["fieldsInUse"][number]>();
+  private readonly tallies = new Map<string, { first: Finding; count: number }>();
+
+  constructor(
+    private readonly upgrade: CrdUpgrade,
+    private readonly view: ObjectView,
+    private readonly isReplaced: IsReplaced,
+  ) {}
+
+  add(stored: KubeObject): void {
+    this.scan.total++;
+    this.noteVersions(stored);
+    if (this.view.needs !== "bodies") return;
+    const object = new MigratedObject(stored, this.upgrade, this.view);
+    this.noteChanges(object);
+    const risks = object.risks();
+    if (risks) this.noteRisk(stored, risks);
+    if ((risks || object.unplaced.length > 0) && this.scan.samples.length < SAMPLES) this.scan.samples.push(stored);
+    this.noteFindings([...migrationFindings(object, this.view), ...fieldsRevived(object, this.view)]);
+    if (isAhead(this.upgrade.state) && this.view.target) this.noteFit(object, this.view.target);
+  }
+
+  result(): ObjectScan {
+    const overflow = [...this.tallies.values()]
+      .filter(({ count }) => count > FINDINGS_PER_KIND)
+      .map(({ first: { code, severity, crd, remedy }, count }) => {
+        return { code, severity, crd, remedy, message: `and ${counted(count - FINDINGS_PER_KIND, "more finding")}` };
+      });
+    return { ...this.scan, findings: [...this.scan.findings, ...overflow], fieldsInUse: [...this.fields.values()] };
+  }
+
+  private noteVersions(object: KubeObject): void {
+    const { versionsInUse, lastWrites, holders } = this.scan;
+    if (holders.size <= FEW_NAMESPACES) holders.add(object.metadata.namespace ?? "");
+    const versionOf = (apiVersion = ""): string => splitApiVersion(apiVersion).version;
+    for (const { apiVersion, manager: by, time: text = "" } of object.metadata.managedFields ?? []) {
+      const time = (by !== "crdlift" && Date.parse(text)) || 0;
+      if (time > (lastWrites.get(versionOf(apiVersion))?.time ?? -1))
+        lastWrites.set(versionOf(apiVersion), { time, by, object: objectName(object) });
+    }
+    const deployers = sendersOf(object.metadata, this.upgrade.self);
+    const isCarried = deployers.some(({ tool }) => tool === "crdlift");
+    if (!isCarried && deployers.some((claim) => claim.tool === "Helm" && isOurs(claim)))
+      this.scan.hasHelmObjects = true;
+    const other = deployers.find((claim) => !isOurs(claim));
+    if (other === undefined) return;
+    for (const version of sentAt(object.metadata).map(versionOf)) {
+      const usage = versionsInUse.get(version) ?? { ...noUsers(), deployers: [] };
+      addUsage(usage, `${objectName(object)} (${other.description})`, other.description);
+      versionsInUse.set(version, usage);
+    }
+  }
+
+  private noteChanges(object: MigratedObject): void {
+    const { migrator, previews } = this.view;
+    if (migrator === undefined) return;
+    if (previews) notePreviews(this.upgrade.name, object, migrator, previews);
+    for (const { from } of movesIn(object.migrated.applied)) this.scan.moved.add(formatPath(from));
+    const { stored } = object;
+    const { changes, tooLarge, emptied, namespaces } = this.scan;
+    for (const mode of MIGRATION_MODES) {
+      const after = object.after(mode);
+      if (equal(after, stored) && !needsRepair(stored)) continue;
+      changes[mode]++;
+      if (!equal(after.status, stored.status)) this.scan.changesStatus = true;
+      if (isTooLarge(after, stored)) addUser(tooLarge[mode], objectName(stored));
+      const { namespace } = stored.metadata;
+      if (namespace && !namespaces.has(namespace)) namespaces.set(namespace, objectName(stored));
+    }
+    for (const key of emptiedFields(object, this.upgrade, this.view)) {
+      if (!emptied.has(key)) emptied.set(key, noUsers());
+      addUser(emptied.get(key) ?? noUsers(), objectName(stored));
+    }
+  }
+
+  private noteRisk(stored: KubeObject, risks: string[]): void {
+    const { atRisk } = this.scan;
+    atRisk.count++;
+    atRisk.bytes += stringifyJson(stored).length;
+    atRisk.fingerprint ^= parseInt(digest([stored.metadata.uid, risks]).slice(0, 8), 16);
+  }
+
+  /** Rules 3 and 4. */
+  private noteFit(object: MigratedObject, target: Schema): void {
+    const { stored, otherDeployer, migrated, unplaced, isBlocked } = object;
+    const isReplaced = this.isReplaced(stored);
+    const keyOf = ({ rule, path }: Violation): string =>
+      digest([rule, generalise(path, target, target).key]).slice(0, 8);
+    const isRecorded = (violation: Violation): boolean =>
+      this.upgrade.record?.failing?.includes(keyOf(violation)) ?? false;
+    const { findings, mistyped, failing } = judge(object, this.view.old, target, isReplaced, isRecorded);
+    for (const key of failing.map(keyOf)) if (!this.scan.failing.includes(key)) this.scan.failing.push(key);
+    // Half migrated, it would be blamed for what the migration was to cure.
+    if (!isBlocked) this.noteFindings(findings);
+
+    const isInUse = ({ origin, isDefault }: (typeof unplaced)[number]): boolean => {
+      const isSent = object.isSent(origin);
+      if (isSent && !otherDeployer) return !isDefault && !isReplaced;
+      return isSent || !isDefault;
+    };
+    const left = unplaced.filter((value) => !value.moved && !mistyped.some((at) => startsWith(value.path, at)));
+    const { migrator } = this.view;
+    const waiting = migrated.changes.filter(
+      (change) => change.original && (isBlocked || (object.isHeld(change) && migrator && canKeep(change, migrator))),
+    );
+    const paths = [...left.filter(isInUse), ...waiting].map(({ path }) => path);
+    const seen = new Set<string>();
+    for (const path of [...paths, ...migrated.conflicts.map(({ from }) => from), ...(isReplaced ? [] : mistyped)]) {
+      const { key, pattern } = generalise(path, this.view.old, target);
+      if (seen.has(key) || path[0] === "metadata") continue;
+      seen.add(key);
+      const usage = this.fields.get(key) ?? { path: pattern, ...noUsers(), deployers: [] };
+      const sender = object.isSent(path) ? (otherDeployer ?? object.deployers[0])?.description : undefined;
+      addUsage(usage, objectName(stored) + (sender ? ` (sent by ${sender})` : ""), sender);
+      this.fields.set(key, usage);
+    }
+  }
+
+  private noteFindings(findings: Finding[]): void {
+    for (const found of findings) {
+      const finding = {
+        ...found,
+        ...(this.upgrade.isRollback && inRollback(found, this.upgrade)),
+        crd: this.upgrade.name,
+      };
+      const kind = `${finding.code} ${finding.severity}`;
+      const tally = this.tallies.get(kind) ?? { first: finding, count: 0 };
+      if (tally.count++ < FINDINGS_PER_KIND) this.scan.findings.push(finding);
+      this.tallies.set(kind, tally);
+    }
+  }
+}
+
+/** A rollback is the way out of a failed upgrade, so only an object that can't be stored in the old version stops it. */
+function inRollback({ code }: Finding, { conversion: { storeAs } }: CrdUpgrade): Partial<Finding> {
+  if (code !== "object-invalid" || storeAs === undefined) return { severity: "warning" };
+  const remedy = `It can't be stored as ${storeAs}, so the operator has not been changed. Edit or delete it, and roll back again. ${howToAllow(code)} tries all the same.`;
+  return { severity: "error", remedy };
+}
+
+function addUsage(usage: Usage, name: string, deployer: string | undefined): void {
+  addUser(usage, name);
+  const { deployers } = usage;
+  if (deployer && deployers.length < NAMED_DEPLOYERS && !deployers.includes(deployer)) deployers.push(deployer);
+}
+
+/** The path in the schema that a path in an object stands for. Keys that neither schema names count as one. */
+function generalise(path: Path, old: Schema, target: Schema): { key: string; pattern: Pattern } {
+  let node: Schema | undefined = target;
+  const pattern = path.map((segment) => {
+    const isEach = typeof segment === "number" || (node && mapValues(node) && !own(node.properties, segment));
+    node = childOf(node, segment);
+    return isEach ? EACH : segment;
+  });
+  const isNamed = node !== undefined || own(nodeAt(old, path.slice(0, -1))?.properties, String(path.at(-1)));
+  return { key: formatPath(isNamed ? pattern : [...pattern.slice(0, -1), EACH]), pattern };
+}

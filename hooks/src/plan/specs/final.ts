@@ -1,0 +1,72 @@
+import { movesIn, type Move } from "../../migration/steps.js";
+import {
+  NO_CONVERSION,
+  schemaOf,
+  storageVersion,
+  storedVersions,
+  versionNamed,
+  type CrdSpec,
+  type Schema,
+} from "../../model/crd.js";
+import { overlaps, type Pattern } from "../../model/path.js";
+import { retain } from "../../schema/retain.js";
+import { bridgeOf, mapSchemas, withRoomFor, withServed, withStatusOf, withStorage } from "./bridge.js";
+import { endsWithWebhook } from "../assess/conversion-state.js";
+import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+
+/** Rule 3: the shipped spec, plus the fields and versions that are in use. */
+export function finalSpec(upgrade: CrdUpgrade, fields: readonly Pattern[], versions: readonly string[]): CrdSpec {
+  const shipped = upgrade.wanted;
+  if (fields.length === 0 && versions.length === 0) return shipped;
+  const union = withStorage(bridgeAfterRollout(upgrade), storageVersion(shipped).name);
+  const isConverted = endsWithWebhook(upgrade.conversion);
+  // With no webhook, a version that stays served must have the same schema as the others.
+  const base = versions.length > 0 && !isConverted ? union : withFields(upgrade, fields);
+  const listed = union.versions.flatMap((version) => {
+    if (versions.includes(version.name)) return [version];
+    const served = versionNamed(shipped, version.name)?.served;
+    return served === undefined ? [] : [{ ...(versionNamed(base, version.name) ?? version), served }];
+  });
+  return {
+    ...shipped,
+    versions: listed,
+    conversion: isConverted || listed.length === 1 ? shipped.conversion : NO_CONVERSION,
+  };
+}
+
+/** The bridge with the shipped conversion. It serves what that can convert to, and nothing else. */
+export function convertedBridge({ bridge, wanted, live, view, conversion }: CrdUpgrade): CrdSpec {
+  const isEnding = conversion.kind === "ending";
+  if (conversion.kind === "none") return bridge;
+  const converted = withServed(
+    { ...bridge, conversion: isEnding ? NO_CONVERSION : wanted.conversion },
+    ({ name, served }) =>
+      (served && !conversion.unconvertible.includes(name)) || versionNamed(wanted, name)?.served === true,
+  );
+  return isEnding ? bridgeOf(converted, wanted, storedVersions(live), view?.migrator?.steps ?? []) : converted;
+}
+
+/** The bridge, with all that had to wait for the old operator to go. */
+export function bridgeAfterRollout(upgrade: CrdUpgrade): CrdSpec {
+  return withStatusOf(convertedBridge(upgrade), upgrade.wanted, true);
+}
+
+function withFields({ wanted: spec, view, conversion }: CrdUpgrade, fields: readonly Pattern[]): CrdSpec {
+  const open = [...fields];
+  // Whoever still sends the source of a move sends nothing at its target, which then can't be required.
+  const moves: Move[] = [];
+  for (const move of movesIn(view?.migrator?.steps ?? [])) {
+    if (!open.some((path) => overlaps(path, move.from))) continue;
+    moves.push(move);
+    open.push(move.to);
+  }
+  const widen = (schema: Schema, source: Schema | undefined): Schema => {
+    const wider = fields.reduce((node, path) => retain(node, source, path), schema);
+    return withRoomFor(wider, moves);
+  };
+  if (endsWithWebhook(conversion))
+    return mapSchemas(spec, (schema, { name }) => (name === view?.version ? widen(schema, view.old) : schema));
+  // A version may lack a whole parent. Taken from the bridge, it would bring along what the next run removes.
+  const stored = widen(schemaOf(storageVersion(spec)), view?.old);
+  return mapSchemas(spec, (schema, { storage }) => (storage ? stored : widen(schema, stored)));
+}
