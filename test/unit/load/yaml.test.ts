@@ -28,7 +28,8 @@ test("whatever another library writes reads back, in any style", () => {
   for (const [i, root] of fc.sample(fc.record({ a: value }), { seed: 15, numRuns: 3_000 }).entries()) {
     const style = { lineWidth: 24, singleQuote: i % 3 === 0, indentSeq: i % 2 === 0, nullStr: i % 5 ? "" : "~" };
     const written = stringify(root, { ...style, collectionStyle: i % 5 ? "any" : "flow" });
-    expect([written, canonical(read(written))]).toEqual([written, canonical(root)]);
+    // That library doesn't always write what it was given, so its own reading is the measure.
+    expect([written, canonical(read(written))]).toEqual([written, canonical(parse(written))]);
   }
 });
 
