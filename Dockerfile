@@ -1,13 +1,24 @@
 # crdlift with Helm and the library chart: the sidecar of the Argo CD plugin, and an image for crdlift.image.hasCode.
-FROM --platform=$BUILDPLATFORM node:22-alpine AS build
+FROM --platform=$BUILDPLATFORM node:24-alpine AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
 RUN npm run build
 
-FROM node:22-alpine
-RUN apk add --no-cache helm && ln -s /opt/crdlift/crdlift.mjs /usr/local/bin/crdlift
+FROM --platform=$BUILDPLATFORM node:24-alpine AS helm
+# The version that the tests run, in scripts/src/lab/tools.ts.
+ARG HELM_VERSION=3.19.0
+ARG TARGETARCH
+WORKDIR /helm
+RUN archive="helm-v$HELM_VERSION-linux-$TARGETARCH.tar.gz" \
+    && wget -q "https://get.helm.sh/$archive" "https://get.helm.sh/$archive.sha256sum" \
+    && sha256sum -c "$archive.sha256sum" \
+    && tar -xzf "$archive" --strip-components=1
+
+FROM node:24-alpine
+RUN ln -s /opt/crdlift/crdlift.mjs /usr/local/bin/crdlift
+COPY --from=helm /helm/helm /usr/local/bin/helm
 COPY --from=build /src/LICENSE /opt/crdlift/LICENSE
 COPY --from=build /src/hooks/chart /opt/crdlift/hooks/chart
 COPY --from=build /src/dist/crdlift.js /opt/crdlift/crdlift.mjs

@@ -48,7 +48,7 @@ operator:
     # -- Any image with Node.js 20.19 or later. The operator's code is in the chart.
     repository: library/node
     # -- The operator's tag.
-    tag: 22-alpine
+    tag: 24-alpine
     # -- The operator's digest, as `sha256:…`.
     digest: ""
     # -- The operator's pull policy.

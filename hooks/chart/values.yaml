@@ -58,7 +58,7 @@ image:
   # -- Any image with Node.js 20.19 or later as `node` on its PATH.
   repository: library/node
   # -- The image's tag.
-  tag: 22-alpine
+  tag: 24-alpine
   # -- The image's digest, as `sha256:…`.
   digest: ""
   # -- The image's pull policy.

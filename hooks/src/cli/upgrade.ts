@@ -59,7 +59,8 @@ export async function withUpgrade(options: UpgradeOptions, work: (upgrade: Run) 
   };
   try {
     return await withRunContext({ ...options, ...identity, settleMs: options.settle }, async (context) => {
-      const lookup = await lookUp(context);
+      const [lookup, kubernetes] = await Promise.all([lookUp(context), context.cluster.minorVersion()]);
+      context.settings.kubernetes = kubernetes;
       const release = prepareRelease(loadRelease(sources, await lookup.crds.madeFrom(sources.crdDigests)));
       return work(new Run(context, new Upgrade(context, lookup, release)));
     });

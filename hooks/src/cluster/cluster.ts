@@ -70,6 +70,7 @@ export class Cluster {
   private clockOffsetMs = 0;
   private nextSlot = 0;
   private lastOutage = 0;
+  private version?: Promise<number | undefined>;
 
   constructor(
     readonly connection: Connection,
@@ -141,6 +142,14 @@ export class Cluster {
     } finally {
       response.destroy();
     }
+  }
+
+  /** The 34 of Kubernetes 1.34, or of a server that emulates it. Undefined if the server doesn't say. */
+  minorVersion(): Promise<number | undefined> {
+    return (this.version ??= this.get<{ minor?: string; emulationMinor?: string }>("/version")
+      .catch(ignoring(403))
+      // Managed clusters say "34+".
+      .then((info) => parseInt(info?.emulationMinor || info?.minor || "") || undefined));
   }
 
   async sleep(ms: number): Promise<void> {

@@ -10,6 +10,16 @@ export interface AdmissionController {
   rules: { apiGroups?: string[]; resources?: string[]; operations?: string[] }[];
 }
 
+/** Stands for whatever can't be seen, and so may change any write. */
+export function unseenMutator(name: string): AdmissionController {
+  return { name, mutates: true, rules: [{ apiGroups: ["*"], resources: ["*"], operations: ["*"] }], isUnseen: true };
+}
+
+/** From 1.37 an API server can load webhooks and policies from files, which no API lists. So may one of unknown version. */
+export function unlistedAdmission(kubernetes = Infinity): AdmissionController[] {
+  return kubernetes >= 37 ? [unseenMutator("a webhook or policy in the API server's own files")] : [];
+}
+
 /** The names of those that may change, and of those that may only refuse, a write to one resource. */
 export interface Admission {
   mutating: string[];

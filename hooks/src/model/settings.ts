@@ -38,6 +38,8 @@ export interface Settings {
   copyInPost?: string[];
   /** Where Helm keeps the revisions, if not in the release's namespace. */
   helmStorageNamespace?: string;
+  /** The API server's minor version, where it is known. */
+  kubernetes?: number;
   previews?: PreviewSink;
   settleMs: number;
   concurrency: number;

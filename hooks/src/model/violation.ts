@@ -10,6 +10,8 @@ export interface Violation {
   rule: string;
   /** Without the path: "500 is above the maximum, 100". */
   message: string;
+  /** The first minor version of Kubernetes that enforces the rule, where not all do. */
+  since?: number;
 }
 
 export interface Verdict {

@@ -7,7 +7,7 @@ const lab = useLab();
 const create = (object: object) => lab.kubectl(["create", "-f", "-"], { input: JSON.stringify(object) });
 
 function pod(name: string, container: object, spec: object = {}) {
-  const containers = [{ name: "main", image: "node:22-alpine", ...container }];
+  const containers = [{ name: "main", image: "node:24-alpine", ...container }];
   return create({ apiVersion: "v1", kind: "Pod", metadata: { name }, spec: { containers, ...spec } });
 }
 

@@ -122,7 +122,7 @@ describe.each(HELMS)("on %s", (helm) => {
     expect(pods).toHaveLength(7);
     for (const { spec } of pods) {
       expect(spec).toMatchObject({ ...placement, imagePullSecrets: [{ name: "pull" }] });
-      expect(spec.containers[0].image).toBe("registry.example.com/library/node:22-alpine");
+      expect(spec.containers[0].image).toBe("registry.example.com/library/node:24-alpine");
     }
   });
 });

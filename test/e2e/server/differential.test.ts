@@ -55,16 +55,9 @@ async function refusal({ crd, object }: Trial): Promise<string | undefined> {
   }
 }
 
-/** The checker does not know the server's version. Here it is known, which decides a doubt about a number's format. */
 function verdictFor(trial: Trial) {
   const schema = schemaFor(trial);
-  const check = compileChecker(schema, versionFor(trial).subresources);
-  const { violations, unchecked } = check(coerce(trial.object, schema).object, "new");
-  const outOfRange = unchecked.filter(({ message }) => message.includes("Kubernetes 1.36 and later"));
-  return {
-    violations: minor >= 36 ? [...violations, ...outOfRange] : violations,
-    unchecked: unchecked.filter((doubt) => !outOfRange.includes(doubt)),
-  };
+  return compileChecker(schema, versionFor(trial).subresources, minor)(coerce(trial.object, schema).object, "new");
 }
 
 async function expectAgreement(name: string, trials: Trial[], mostUnchecked: number) {

@@ -36,6 +36,7 @@ export interface ObjectView {
   /** The keyed lists that are atomic in the bridge, because a step changes their key. */
   rekeyedLists: Pattern[];
   previews?: PreviewSink;
+  kubernetes?: number;
   needs: "nothing" | "metadata" | "bodies";
 }
 
@@ -73,6 +74,7 @@ export function viewOf(
     reusedSources: sources(due.filter((step) => target && isAhead(state) && hasComeBack(step, target))),
     rekeyedLists: migrator && isAhead(state) ? rekeyedLists(migrator) : [],
     previews: settings.previews,
+    kubernetes: settings.kubernetes,
     needs: bodies ? "bodies" : isAhead(state) && losesVersion ? "metadata" : "nothing",
   };
 }

@@ -67,18 +67,18 @@ export function stepFindings(migrated: Migrated, migrator: Migrator): Finding[] 
 /** Rule 4: the object, migrated and defaulted, against the shipped schema. `failedBefore` knows what a bridge hides. */
 export function judge(
   object: MigratedObject,
-  old: Schema,
+  { old, kubernetes }: ObjectView,
   target: Schema,
   isReplaced: boolean,
   failedBefore: (violation: Violation) => boolean,
 ): Judgement {
   const { stored, kept, migrated } = object;
   fillDefaults(kept, target);
-  const verdict = compileChecker(target)(kept, "stored");
+  const verdict = compileChecker(target, {}, kubernetes)(kept, "stored");
   if (verdict.violations.length === 0 && verdict.unchecked.length === 0)
     return { findings: [], mistyped: [], failing: [] };
 
-  const before: Verdict = compileChecker(old)(stored, "stored");
+  const before: Verdict = compileChecker(old, {}, kubernetes)(stored, "stored");
   const isAmong = (earlier: Violation[], { rule, path }: Violation): boolean =>
     earlier.some((other) => other.rule === rule && equal(other.path, originOf(path, migrated.changes)));
   const mistyped = verdict.violations.filter(({ keyword }) => keyword === "type").map(({ path }) => path);
@@ -97,9 +97,9 @@ export function judge(
 }
 
 /** A manifest that is about to be applied, against the schema of its version. */
-export function judgeManifest(manifest: KubeObject, schema: Schema): Finding[] {
+export function judgeManifest(manifest: KubeObject, schema: Schema, kubernetes?: number): Finding[] {
   const { object, pruned } = coerce(manifest, schema);
-  const { violations, unchecked } = compileChecker(schema)(object, "new");
+  const { violations, unchecked } = compileChecker(schema, {}, kubernetes)(object, "new");
   const unknown = pruned.map(({ path }) => ({ path, message: "is not in the schema" }));
   const remedy = "Correct the resource in the chart, or the values that it is made from.";
   return [

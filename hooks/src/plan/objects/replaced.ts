@@ -56,5 +56,9 @@ function helmReplaces(upgrade: CrdUpgrade, object: ObjectReference, next: HelmRe
   if (templated === undefined) return all.at(-2)?.objects.some(isIt) ?? false;
   const manifest: KubeObject | undefined = templated.manifest;
   const version = versionNamed(upgrade.shipped.crd.spec, splitApiVersion(templated.apiVersion).version);
-  return manifest !== undefined && version !== undefined && !hasError(judgeManifest(manifest, schemaOf(version)));
+  return (
+    manifest !== undefined &&
+    version !== undefined &&
+    !hasError(judgeManifest(manifest, schemaOf(version), upgrade.view?.kubernetes))
+  );
 }

@@ -182,7 +182,7 @@ export class ObjectScanner {
       digest([rule, generalise(path, target, target).key]).slice(0, 8);
     const isRecorded = (violation: Violation): boolean =>
       this.upgrade.record?.failing?.includes(keyOf(violation)) ?? false;
-    const { findings, mistyped, failing } = judge(object, this.view.old, target, isReplaced, isRecorded);
+    const { findings, mistyped, failing } = judge(object, this.view, target, isReplaced, isRecorded);
     for (const key of failing.map(keyOf)) if (!this.scan.failing.includes(key)) this.scan.failing.push(key);
     // Half migrated, it would be blamed for what the migration was to cure.
     if (!isBlocked) this.noteFindings(findings);

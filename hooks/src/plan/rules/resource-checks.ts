@@ -39,7 +39,10 @@ function misfits(
   if (!crd || !served) return [];
   const manifest: KubeObject = { ...object, metadata: { ...object.metadata, namespace: reference.namespace } };
   if (served.subresources?.status) delete manifest.status;
-  return judgeManifest(manifest, schemaOf(served)).map((finding) => ({ ...finding, crd: crd.metadata.name }));
+  return judgeManifest(manifest, schemaOf(served), settings.kubernetes).map((finding) => ({
+    ...finding,
+    crd: crd.metadata.name,
+  }));
 }
 
 function ownedElsewhere({ reference, live, abandoned }: ObservedResource, { observed }: PlanContext): Finding[] {

@@ -2,7 +2,7 @@ import type { Cluster } from "../../cluster/cluster.js";
 import { ignoring, isApiError } from "../../cluster/errors.js";
 import { pages } from "../../cluster/list.js";
 import { pathOf } from "../../cluster/paths.js";
-import type { AdmissionController } from "../../model/admission.js";
+import { unlistedAdmission, unseenMutator, type AdmissionController } from "../../model/admission.js";
 import type { Metadata } from "../../model/kube.js";
 
 type Rules = AdmissionController["rules"];
@@ -20,7 +20,6 @@ const KINDS = [
   { plural: "mutatingadmissionpolicies", mutates: true, versions: ["v1", "v1beta1", "v1alpha1"] },
   { plural: "validatingadmissionpolicies", mutates: false, versions: ["v1"] },
 ];
-const EVERYTHING: Rules = [{ apiGroups: ["*"], resources: ["*"], operations: ["*"] }];
 
 /** The cluster's webhooks and policies. Those that mutate, and may not be listed, may apply to anything. */
 export async function observeAdmission(cluster: Cluster): Promise<AdmissionController[]> {
@@ -42,14 +41,12 @@ export async function observeAdmission(cluster: Cluster): Promise<AdmissionContr
           .get<{ resources?: { name: string }[] }>(`/apis/${GROUP}/${version}`)
           .catch(ignoring(403));
         if (list?.resources?.every(({ name }) => name !== plural)) continue;
-        return mutates
-          ? [{ name: `one of the ${plural} that crdlift may not list`, mutates, rules: EVERYTHING, isUnseen: true }]
-          : [];
+        return mutates ? [unseenMutator(`one of the ${plural} that crdlift may not list`)] : [];
       }
     }
     return controllers;
   });
-  return (await Promise.all(found)).flat();
+  return (await Promise.all([...found, cluster.minorVersion().then(unlistedAdmission)])).flat();
 }
 
 function controllersIn({ metadata, webhooks = [], spec }: Configuration, mutates: boolean): AdmissionController[] {

@@ -7,10 +7,17 @@ import { duplicates, embeddedResource, scaleViolations } from "./extensions.js";
 import { formatNamed } from "./formats.js";
 import { compileKeywords, outOfRange, violation, type KeywordCheck } from "./keywords.js";
 
-/** A node is compiled when a value first reaches it: most of a large schema never is. */
-export function compileChecker(schema: Schema, { scale }: CrdVersion["subresources"] = {}): Checker {
+/**
+ * A node is compiled when a value first reaches it: most of a large schema never is. `kubernetes` is the server's minor
+ * version. Without it, a rule that only newer servers enforce is reported as unchecked.
+ */
+export function compileChecker(
+  schema: Schema,
+  { scale }: CrdVersion["subresources"] = {},
+  kubernetes?: number,
+): Checker {
   return (object, as) => {
-    const inspection = new Inspection(as);
+    const inspection = new Inspection(as, kubernetes);
     inspection.visit(object, schema);
     const { verdict, ruled } = inspection;
     if (scale) verdict.violations.push(...scaleViolations(object, scale));
@@ -30,11 +37,19 @@ class Inspection {
 
   constructor(
     private readonly as: "stored" | "new",
+    private readonly kubernetes: number | undefined,
     private readonly path: (string | number)[] = [],
   ) {}
 
   private readonly report = (found: Violation, verdict?: "unchecked"): void => {
-    this.verdict[verdict ?? "violations"].push({ ...found, path: [...this.path, ...found.path] });
+    const { since } = found;
+    const placed = { ...found, path: [...this.path, ...found.path] };
+    if (since && this.kubernetes === undefined)
+      this.verdict.unchecked.push({
+        ...placed,
+        message: `${found.message}, which Kubernetes 1.${since} and later refuse`,
+      });
+    else if ((since ?? 0) <= (this.kubernetes ?? 0)) this.verdict[verdict ?? "violations"].push(placed);
   };
 
   visit(value: Json, node: Schema): void {
@@ -48,8 +63,8 @@ class Inspection {
       Array.isArray(value) && node.type === "string" && this.as === "new" && formatNamed(node.format);
     if (!slipsThrough || node.enum) check(value, this.report);
     if (value === null) return;
-    const doubt = outOfRange(value, node);
-    if (doubt) this.report(doubt, "unchecked");
+    const overflow = outOfRange(value, node);
+    if (overflow) this.report(overflow);
     if (node["x-kubernetes-validations"]?.length) this.ruled.push({ value, node, path: [...this.path] });
     if (node.allOf ?? node.anyOf ?? node.oneOf ?? node.not) this.junctors(value, node);
     if (Array.isArray(value)) {
@@ -72,7 +87,7 @@ class Inspection {
     for (const branch of node.allOf ?? []) this.visit(value, branch);
     const expect = (keyword: "anyOf" | "oneOf" | "not", holds: (matches: number) => boolean): void => {
       const verdicts = [node[keyword] ?? []].flat().map((branch) => {
-        const trial = new Inspection(this.as, this.path);
+        const trial = new Inspection(this.as, this.kubernetes, this.path);
         trial.visit(value, branch);
         return trial.verdict;
       });

@@ -87,14 +87,12 @@ export const FORMATS = {
   k8slongname: (text) => text.length <= 253 && matching(`^${LABEL}(\\.${LABEL})*$`)(text),
 } satisfies Record<string, Format>;
 
-/** Kubernetes 1.34 accepts these in a CRD and does not enforce them; a later one may. */
-const NOT_ALWAYS_ENFORCED: Format[] = [FORMATS.k8sshortname, FORMATS.k8slongname];
-
 export function formatNamed(name = ""): Format | undefined {
-  const format = own<Format>(FORMATS, name.replaceAll("-", ""));
-  if (!format || !NOT_ALWAYS_ENFORCED.includes(format)) return format;
-  return (text) => {
-    if (format(text)) return true;
-    throw new Unsupported("the value does not match it, and not every API server enforces it");
-  };
+  return own<Format>(FORMATS, name.replaceAll("-", ""));
+}
+
+/** Older servers accept these two formats in a CRD, and check no value against them. */
+export function enforcedSince(name: string | undefined): number | undefined {
+  const format = formatNamed(name);
+  return format === FORMATS.k8sshortname || format === FORMATS.k8slongname ? 35 : undefined;
 }

@@ -2,7 +2,7 @@ import type { Schema } from "../../model/crd.js";
 import { counted, truncated } from "../../model/finding.js";
 import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
 import type { Violation } from "../../model/violation.js";
-import { formatNamed } from "./formats.js";
+import { enforcedSince, formatNamed } from "./formats.js";
 import { regexFor, Unsupported } from "./regex.js";
 
 /** Judges one value by one node's own keywords, not by those of its fields or items. Paths start at the value. */
@@ -25,6 +25,7 @@ export function compileKeywords(schema: Schema): KeywordCheck {
   const { pattern, format, enum: allowed = [] } = schema;
   const types = schema["x-kubernetes-int-or-string"] ? ["integer", "string"] : TYPES.filter((t) => t === schema.type);
   const isOfFormat = formatNamed(format);
+  const since = enforcedSince(format);
   return (value, report) => {
     if (types.length > 0 && !(value === null ? schema.nullable : types.some((type) => isOfType(value, type)))) {
       report(violation("type", types.join(" or "), `${quote(value)} is not of type ${types.join(" or ")}`));
@@ -38,26 +39,23 @@ export function compileKeywords(schema: Schema): KeywordCheck {
     if (isNumeric(value)) for (const found of numberViolations(value, schema)) report(found);
     if (typeof value !== "string") return;
     if (pattern) checkText("pattern", pattern, () => regexFor(pattern, value).test(value), value, report);
-    if (format && isOfFormat) checkText("format", format, () => isOfFormat(value), value, report);
+    if (!format || !isOfFormat) return;
+    const withVersion: typeof report = (found, verdict) => report(since ? { ...found, since } : found, verdict);
+    checkText("format", format, () => isOfFormat(value), value, withVersion);
   };
 }
 
-/**
- * Kubernetes 1.36 holds a number to its format, and the schema's own bounds too: with a bound outside it, no value passes.
- * Older servers check neither, and the server's version is not known here, so it is a doubt and no violation.
- */
+/** Kubernetes 1.36 holds a number to its format, and the schema's own bounds too: with a bound outside it, no value passes. */
 export function outOfRange(value: Json, schema: Schema): Violation | undefined {
   if (!isNumeric(value)) return undefined;
   const { type, format } = schema;
   const isOutside = (number: number | bigint = 0): boolean =>
     (type === "integer" && format === "int32" && (number < -(2 ** 31) || number >= 2 ** 31)) ||
     (type === "number" && format === "float" && !Number.isFinite(Math.fround(Number(number))));
-  if (isOutside(value)) {
-    return violation("format", format, `${quote(value)} is outside ${format}, which Kubernetes 1.36 and later refuse`);
-  }
   const bound = BOUNDS.find((keyword) => isOutside(schema[keyword]));
-  const message = bound && `its ${bound} is outside ${format}, so Kubernetes 1.36 and later refuse every value`;
-  return message ? violation("format", format, message) : undefined;
+  if (!isOutside(value) && !bound) return undefined;
+  const message = `${isOutside(value) ? quote(value) : `its ${bound}`} is outside ${format}`;
+  return { ...violation("format", format, message), since: 36 };
 }
 
 function isOfType(value: Json, type: string): boolean {

@@ -7,8 +7,8 @@ import { install } from "../tools.js";
 
 export const BUSYBOX_IMAGE = "docker.io/library/busybox:lab";
 /** The name that the charts use. It holds conda-forge's Node, on glibc. */
-export const NODE_IMAGE = "docker.io/library/node:22-alpine";
-const NODE_PACKAGE = "nodejs=22.22.3";
+export const NODE_IMAGE = "docker.io/library/node:24-alpine";
+const NODE_PACKAGE = "nodejs=24.16.0";
 
 export async function buildImages(work: string, busybox: string, out: string): Promise<void> {
   await copyTo(busybox, join(work, "busybox/bin/busybox"));

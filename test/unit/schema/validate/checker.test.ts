@@ -75,6 +75,17 @@ test.each<[Schema, Json[], Json[]]>([
   }
 });
 
+test.each<[Schema, Json, number]>([
+  [{ type: "string", format: "k8s-short-name" }, "A.b", 35],
+  [{ type: "string", format: "k8s-long-name" }, "a..b", 35],
+  [INT32, 2 ** 31, 36],
+  [{ anyOf: [FLOAT] }, 1e300, 36],
+])("%j refuses %j from Kubernetes 1.%d on, and not before", (spec, value, since) => {
+  const on = (minor: number) => compileChecker({ properties: { spec } }, {}, minor)({ spec: value }, "stored");
+  expect(on(since - 1)).toEqual({ violations: [], unchecked: [] });
+  expect(on(since)).toMatchObject({ violations: [{ path: ["spec"] }], unchecked: [] });
+});
+
 test("a pattern that would make a backtracking engine hang is decided", () => {
   const hostile = `${"a".repeat(50_000)}!`;
   expect(judge({ type: "string", pattern: "^(a+)+$" }, hostile).violations).toHaveLength(1);
