@@ -84,8 +84,13 @@ test("the walkthrough shows a refusal as crdlift prints it", () => {
   ].flatMap(([namespace, name, size]) => {
     const stored = { apiVersion: "example.com/v1", kind: "Widget", metadata: { namespace, name }, spec: { size } };
     const object = { stored, kept: stored, migrated: { changes: [] } };
-    return judge(object, schema({ type: "integer" }), schema({ type: "integer", maximum: 100 }), false, () => false)
-      .findings;
+    return judge(
+      object,
+      { old: schema({ type: "integer" }) },
+      schema({ type: "integer", maximum: 100 }),
+      false,
+      () => false,
+    ).findings;
   });
   const error = new Halt(
     "refused",
