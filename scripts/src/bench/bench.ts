@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
-import { repositoryRoot, type RunningLab } from "../lab/lab.js";
+import { repositoryRoot, startLab, stopLab, type LabOptions, type RunningLab } from "../lab/lab.js";
 import type { Sample } from "./measure.js";
 
 export interface Bench {
@@ -13,6 +15,16 @@ export interface Bench {
 
 export type Results = Record<string, Sample>;
 export type Section = (bench: Bench) => Promise<Results>;
+
+export async function inLab<T>(options: LabOptions, work: (lab: RunningLab) => Promise<T>): Promise<T> {
+  const lab = await startLab(await mkdtemp(join(tmpdir(), "crdlift-bench-")), options);
+  try {
+    return await work(lab);
+  } finally {
+    await stopLab(lab.dir);
+    await rm(lab.dir, { recursive: true, force: true });
+  }
+}
 
 export function command(...args: string[]): string[] {
   return [process.execPath, join(repositoryRoot, "dist/crdlift.js"), ...args, "--release=bench", "--timeout=1h"];

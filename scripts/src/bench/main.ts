@@ -1,10 +1,8 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { availableParallelism, cpus, tmpdir } from "node:os";
-import { join } from "node:path";
+import { availableParallelism, cpus } from "node:os";
 import { Argument, program } from "commander";
 import { connect } from "../../../hooks/src/cluster/connect.js";
-import { startLab, stopLab } from "../lab/lab.js";
-import type { Results } from "./bench.js";
+import { inLab, type Results } from "./bench.js";
+import { kueueOutages } from "./kueue.js";
 import { STORAGE_SECTIONS } from "./storage.js";
 import { UPGRADE_SECTIONS } from "./upgrades.js";
 
@@ -15,25 +13,21 @@ program
   .description(
     "Measures crdlift beside its peers, each section in a lab of its own. docs/reference/performance.md has the method.",
   )
-  .addArgument(new Argument("[sections...]", "all, by default").choices(Object.keys(SECTIONS)))
+  .addArgument(new Argument("[sections...]", "all, by default").choices([...Object.keys(SECTIONS), "kueue"]))
   .option("--runs <number>", "how many rounds to take the median of", Number, 3)
   .option("--objects <number>", "the base size; other sizes follow from it", Number, 10_000)
   .action(async (chosen: string[], options: { runs: number; objects: number }) => {
     console.log(
       `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, medians of ${options.runs}`,
     );
-    for (const [name, section] of Object.entries(SECTIONS)) {
-      if (chosen.length > 0 && !chosen.includes(name)) continue;
-      const lab = await startLab(await mkdtemp(join(tmpdir(), "crdlift-bench-")), { apiOnly: name !== "helm" });
-      const cluster = await connect({ kubeconfig: lab.kubeconfig });
-      try {
-        print(name, await section({ lab, cluster, ...options }));
-      } finally {
-        cluster.close();
-        await stopLab(lab.dir);
-        await rm(lab.dir, { recursive: true, force: true });
-      }
+    const isChosen = (name: string): boolean => chosen.length === 0 || chosen.includes(name);
+    for (const [name, section] of Object.entries(SECTIONS).filter(([name]) => isChosen(name))) {
+      await inLab({ apiOnly: name !== "helm" }, async (lab) => {
+        const cluster = await connect({ kubeconfig: lab.kubeconfig });
+        print(name, await section({ lab, cluster, ...options }).finally(() => cluster.close()));
+      });
     }
+    if (isChosen("kueue")) console.log(`\n${await kueueOutages(options.runs)}`);
   });
 await program.parseAsync();
 

@@ -42,12 +42,9 @@ export async function measure(cluster: Cluster, pipeline: Pipeline, env: NodeJS.
   return { seconds, mebibytes, ...cpus, requests: after.all - before.all, writes: after.writes - before.writes };
 }
 
-function median(samples: Sample[]): Sample {
-  const of = (key: keyof Sample): number => {
-    const sorted = samples.map((sample) => sample[key]).sort((a, b) => a - b);
-    return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;
-  };
-  return combined(of);
+export function medianOf(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  return ((sorted[(sorted.length - 1) >> 1] ?? NaN) + (sorted[sorted.length >> 1] ?? NaN)) / 2;
 }
 
 export function total(samples: Sample[]): Sample {
@@ -58,16 +55,27 @@ export function total(samples: Sample[]): Sample {
 export type Side = () => Promise<Sample>;
 export type Sides = Record<string, Side>;
 
-/** The sides take turns, and each gets the median of its rounds. */
-export async function alternate(runs: number, sides: Sides): Promise<Record<string, Sample>> {
-  const samples = Object.keys(sides).map((): Sample[] => []);
+/** Gives each side's rounds. */
+export async function takeTurns<T>(
+  runs: number,
+  sides: Record<string, () => Promise<T>>,
+): Promise<Record<string, T[]>> {
+  const rounds: Record<string, T[]> = {};
   for (let round = 1; round <= runs; round++) {
-    for (const [i, [name, side]] of Object.entries(sides).entries()) {
-      samples[i]?.push(await side());
-      process.stderr.write(`round ${round}, ${name}: ${JSON.stringify(samples[i]?.at(-1))}\n`);
+    for (const [name, side] of Object.entries(sides)) {
+      const result = await side();
+      (rounds[name] ??= []).push(result);
+      process.stderr.write(`round ${round}, ${name}: ${JSON.stringify(result)}\n`);
     }
   }
-  return Object.fromEntries(Object.keys(sides).map((name, i) => [name, median(samples[i] ?? [])]));
+  return rounds;
+}
+
+/** The sides take turns, and each gets the median of its rounds. */
+export async function alternate(runs: number, sides: Sides): Promise<Record<string, Sample>> {
+  const median = (samples: Sample[]): Sample => combined((key) => medianOf(samples.map((sample) => sample[key])));
+  const rounds = Object.entries(await takeTurns(runs, sides));
+  return Object.fromEntries(rounds.map(([name, samples]) => [name, median(samples)]));
 }
 
 /** After a large CRD changes, the server goes on building its OpenAPI documents for a while. */
