@@ -1,12 +1,15 @@
 # crdlift with Helm and the library chart: the sidecar of the Argo CD plugin, and an image for crdlift.image.hasCode.
-FROM --platform=$BUILDPLATFORM node:24-alpine AS build
+ARG NODE=node:24-alpine
+FROM --platform=$BUILDPLATFORM $NODE AS build
 WORKDIR /src
 COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts
 COPY . .
-RUN npm run build
+# The charts that this image adopts run their hooks on the same Node, if that is given with a digest.
+ARG NODE
+RUN npm run build && echo "$NODE" >hooks/chart/files/pinned-image
 
-FROM --platform=$BUILDPLATFORM node:24-alpine AS helm
+FROM --platform=$BUILDPLATFORM $NODE AS helm
 # The version that the tests run, in scripts/src/lab/tools.ts.
 ARG HELM_VERSION=3.19.0
 ARG TARGETARCH
@@ -16,7 +19,7 @@ RUN archive="helm-v$HELM_VERSION-linux-$TARGETARCH.tar.gz" \
     && sha256sum -c "$archive.sha256sum" \
     && tar -xzf "$archive" --strip-components=1
 
-FROM node:24-alpine
+FROM $NODE
 RUN ln -s /opt/crdlift/crdlift.mjs /usr/local/bin/crdlift
 COPY --from=helm /helm/helm /usr/local/bin/helm
 COPY --from=build /src/LICENSE /opt/crdlift/LICENSE

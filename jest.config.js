@@ -9,7 +9,6 @@ const FULL_RUN_ONLY = [
   "chart/chart-testing",
   "chart/corpus",
   "chart/demo",
-  "chart/fleet",
   "chart/gpu-nodes",
   "chart/install",
   "chart/lab",

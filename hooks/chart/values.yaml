@@ -7,6 +7,8 @@ settle: 60s
 timeout: 4m
 # -- Errors to turn into warnings, so that they do not stop the upgrade, each as `CODE` or `CODE=CRD`.
 allow: []
+# -- Findings that are to stop the upgrade although they are no errors, each a code, or `warning` for every warning. A rollback ignores them.
+failOn: []
 # -- The workloads whose rollout the post hook waits for, each as `[NAMESPACE/]KIND/NAME`. By default, the release's Deployments and StatefulSets.
 waitFor: []
 # -- Names of CRDs whose migrated fields are copied only after the rollout, because the old operator's webhook refuses them.
@@ -23,6 +25,8 @@ helmStorageNamespace: ""
 output: text
 # -- Log every step and finding, where similar ones would be folded into one line.
 verbose: false
+# -- Show objects' strings in the hooks' logs, Events and Pod status. They may be tenants' secrets.
+showValues: false
 # -- The version by which releases are ordered. By default the chart's `appVersion`, else its `version`.
 appVersion: ""
 # -- On uninstall, also delete the CRDs that are empty and unshared.
@@ -59,7 +63,7 @@ image:
   repository: library/node
   # -- The image's tag.
   tag: 24-alpine
-  # -- The image's digest, as `sha256:…`.
+  # -- The image's digest, as `sha256:…`. A released chart pins the default image without it.
   digest: ""
   # -- The image's pull policy.
   pullPolicy: IfNotPresent

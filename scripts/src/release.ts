@@ -1,10 +1,11 @@
 /** Builds all that a tag publishes, from a checkout in which `npm ci` has run. The release workflow only uploads it. */
-import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { Command } from "commander";
 import { create } from "tar";
 import { parse, stringify } from "yaml";
+import { sha256 } from "../../hooks/src/model/json.js";
 import { publishedBy, withInstallLines, type PackageManifest } from "./install-lines.js";
 import { repositoryRoot } from "./lab/lab.js";
 import { run } from "./lab/process.js";
@@ -15,6 +16,7 @@ interface Options {
   repository?: string;
   tag?: string;
   image?: boolean;
+  nodeDigest?: string;
 }
 
 const inRepository = (path: string): string => join(repositoryRoot, path);
@@ -32,6 +34,7 @@ const options = new Command("scripts/release")
   )
   .option("--tag <tag>", "fail unless this is the package's version, with a v in front")
   .option("--image", "also build the image, with docker buildx, as an OCI archive")
+  .option("--node-digest <sha256:…>", "pin the hooks' default image, and the image's base, to this digest")
   .parse()
   .opts<Options>();
 
@@ -42,16 +45,45 @@ if (options.repository !== setting)
     `warning: package.json does not name ${options.repository}, so the docs' install lines don't lead there`,
   );
 
-async function charts(out: string): Promise<void> {
-  await run(await toolPath("helm3"), ["package", "hooks/chart", "chart", `--destination=${out}`], {
-    cwd: repositoryRoot,
-  });
+if (options.nodeDigest !== undefined && !/^sha256:[\da-f]{64}$/.test(options.nodeDigest))
+  throw new Error(`--node-digest ${options.nodeDigest} is not sha256: and 64 hexadecimal digits`);
+
+const { image: node } = parse(await readFile(inRepository("hooks/chart/values.yaml"), "utf8")) as {
+  image: Record<"registry" | "repository" | "tag", string>;
+};
+const pinnedImage = options.nodeDigest && `${node.registry}/${node.repository}:${node.tag}@${options.nodeDigest}`;
+
+async function pin(libraryChart: string): Promise<void> {
+  if (pinnedImage) await writeFile(join(libraryChart, "files/pinned-image"), `${pinnedImage}\n`);
+}
+
+async function charts(out: string, stage: string): Promise<void> {
+  for (const chart of ["hooks/chart", "chart"])
+    await cp(inRepository(chart), join(stage, chart), { recursive: true, dereference: true });
+  for (const library of ["hooks/chart", "chart/charts/crdlift"]) await pin(join(stage, library));
+  await run(await toolPath("helm3"), ["package", "hooks/chart", "chart", `--destination=${out}`], { cwd: stage });
+}
+
+/** Of what the bundles hold, which no scanner can see from outside. */
+async function sbom(out: string): Promise<void> {
+  const { stdout } = await run("npm", ["sbom", "--sbom-format=cyclonedx", "--omit=dev"], { cwd: repositoryRoot });
+  await writeFile(join(out, `crdlift-${version}.cdx.json`), stdout);
+}
+
+/** By file name alone, as a release's downloads lie side by side. */
+async function checksums(folders: string[]): Promise<string> {
+  const lines: string[] = [];
+  for (const folder of folders) {
+    for (const file of await readdir(folder)) lines.push(`${sha256(await readFile(join(folder, file)))}  ${file}\n`);
+  }
+  return lines.join("");
 }
 
 /** npm checks a package's `repository` against the workflow that publishes it, so a fork's differs. */
 async function npmPackage(out: string, stage: string): Promise<void> {
   for (const path of [...manifest.files, "LICENSE"])
     await cp(inRepository(path), join(stage, path), { recursive: true });
+  await pin(join(stage, "hooks/chart"));
   const readme = await readFile(inRepository("README.md"), "utf8");
   await writeFile(join(stage, "README.md"), withInstallLines(readme, { version, repository: options.repository }));
   const repository = options.repository && { type: "git", url: `git+https://github.com/${options.repository}.git` };
@@ -85,13 +117,15 @@ async function pluginArchive(out: string, stage: string): Promise<void> {
 
 async function image(out: string): Promise<void> {
   const output = `--output=type=oci,dest=${join(out, `crdlift-${version}.tar`)}`;
-  await run("docker", ["buildx", "build", "--platform=linux/amd64,linux/arm64", output, repositoryRoot]);
+  const base = pinnedImage ? [`--build-arg=NODE=${pinnedImage}`] : [];
+  await run("docker", ["buildx", "build", "--platform=linux/amd64,linux/arm64", output, ...base, repositoryRoot]);
 }
 
 for (const [folder, build] of Object.entries({
   charts,
   npm: npmPackage,
   plugin: pluginArchive,
+  sbom,
   ...(options.image && { image }),
 })) {
   const [out, stage] = [resolve(options.out, folder), await mkdtemp(join(tmpdir(), "crdlift-release-"))];
@@ -99,3 +133,6 @@ for (const [folder, build] of Object.entries({
   await build(out, stage).finally(() => rm(stage, { recursive: true }));
   console.log(out);
 }
+// The npm package has the library chart's file name, and npm's own provenance.
+const attached = ["charts", "plugin", "sbom"].map((folder) => resolve(options.out, folder));
+await writeFile(resolve(options.out, "SHA256SUMS"), await checksums(attached));

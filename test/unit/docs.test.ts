@@ -23,7 +23,7 @@ const codesIn = (...folders: string[]) =>
   folders
     .flatMap((folder) => under(`hooks/src/${folder}`, ".ts"))
     .flatMap((file) => [...read(file).matchAll(/\bcode: "([a-z-]+)"/g)].map(([, code]) => code));
-const pages = ["README.md", "CONTRIBUTING.md", ...under("docs", ".md")];
+const pages = ["README.md", "CONTRIBUTING.md", "SECURITY.md", ...under("docs", ".md")];
 
 test("every finding code is explained", () => {
   expect(codesIn("plan", "run", "report").filter((code) => !ENGINE_CODES.includes(code))).toEqual([]);

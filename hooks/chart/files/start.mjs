@@ -5,15 +5,19 @@ import { dirname, join } from "node:path";
 import process from "node:process";
 import { brotliDecompressSync } from "node:zlib";
 
-const { CRDLIFT_WORK_DIR: work, CRDLIFT_PROGRAM: program } = process.env;
+const {
+  CRDLIFT_WORK_DIR: work,
+  CRDLIFT_PROGRAM: program,
+  CRDLIFT_PAYLOAD_DIR: payload = import.meta.dirname,
+} = process.env;
 
 process.on("uncaughtException", (error) => {
   console.error(error);
   process.exit(3);
 });
 
-const read = (key) => readFileSync(join(import.meta.dirname, key));
-for (const index of readdirSync(import.meta.dirname).filter((key) => key.endsWith(".index"))) {
+const read = (key) => readFileSync(join(payload, key));
+for (const index of readdirSync(payload).filter((key) => key.endsWith(".index"))) {
   for (const [path, keys] of Object.entries(JSON.parse(read(index)))) {
     mkdirSync(dirname(join(work, path)), { recursive: true });
     writeFileSync(join(work, path), "");

@@ -1,9 +1,13 @@
 {{/* The Jobs' identities. */}}
 {{- define "crdlift.rights" -}}
 {{- $events := include "crdlift.upgradeEvents" . -}}
-{{- $rules := include "crdlift.namespaceRules" . -}}
-{{- $clusterRules := include "crdlift.clusterRules" . -}}
-{{- $uninstall := dict "hook" . "suffix" "-uninstall" "events" "pre-delete" "rules" $rules "clusterRules" $clusterRules -}}
+{{- include "crdlift.nameable" . -}}
+{{- $upgrade := dict "hook" . "isUninstall" false -}}
+{{- $rules := include "crdlift.namespaceRules" $upgrade -}}
+{{- $clusterRules := include "crdlift.clusterRules" $upgrade -}}
+{{- $uninstall := dict "hook" . "isUninstall" true "suffix" "-uninstall" "events" "pre-delete" -}}
+{{- $_ := set $uninstall "rules" (include "crdlift.namespaceRules" $uninstall) -}}
+{{- $_ = set $uninstall "clusterRules" (include "crdlift.clusterRules" $uninstall) -}}
 {{- /* Where the user binds the roles, they are bound to one ServiceAccount. */ -}}
 {{- if not .values.rbac.create }}{{ $events = print $events ",pre-delete" }}{{ end -}}
 

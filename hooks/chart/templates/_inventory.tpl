@@ -1,9 +1,11 @@
 {{/*
-Sets crds (kinds by CRD name) and carried (a list of group, kind, namespace and name), for the RBAC rules and the contents.
+Sets crds (kinds by CRD name), namespacedCrds (names) and carried (a list of group, kind, namespace and name), for the RBAC
+rules and the contents.
 Documents are parsed only to read these names. What the hook gets is the text, untouched.
 */}}
 {{- define "crdlift.inventory" -}}
 {{- $crds := dict -}}
+{{- $namespaced := list -}}
 {{- range $path, $text := .crdFiles -}}
   {{- $file := dict "text" $text -}}
   {{- include "crdlift.objectsIn" $file -}}
@@ -11,12 +13,15 @@ Documents are parsed only to read these names. What the hook gets is the text, u
     {{- if eq (toString .kind) "CustomResourceDefinition" -}}
       {{- $name := include "crdlift.textAt" (list . "metadata" "name") -}}
       {{- if contains "." $name }}{{ $_ := set $crds $name (include "crdlift.textAt" (list . "spec" "names" "kind")) }}{{ end -}}
+      {{- if eq (include "crdlift.textAt" (list . "spec" "scope")) "Namespaced" }}{{ $namespaced = append $namespaced $name }}{{ end -}}
     {{- else if and (eq (toString .kind) "Pack") (hasPrefix "crdlift.dev/" (toString .apiVersion)) -}}
       {{- range .crds }}{{ $_ := set $crds .name .kind }}{{ end -}}
+      {{- range .crds }}{{ if eq (toString .scope) "Namespaced" }}{{ $namespaced = append $namespaced .name }}{{ end }}{{ end -}}
     {{- end -}}
   {{- end -}}
 {{- end -}}
 {{- $_ := set . "crds" $crds -}}
+{{- $_ = set . "namespacedCrds" $namespaced -}}
 
 {{- $carried := list -}}
 {{- range $path, $text := .resourceFiles -}}

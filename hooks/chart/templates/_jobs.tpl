@@ -53,7 +53,7 @@
 {{- end }}
 - {{ print "--chart=" .root.Chart.Name | quote }}
 - {{ print "--app-version=" (coalesce $values.appVersion .root.Chart.AppVersion .root.Chart.Version) | quote }}
-{{- include "crdlift.flags" (dict "settle" $values.settle "concurrency" $values.concurrency "allow" $values.allow "wait-for" $values.waitFor "copy-in-post" $values.copyInPost) }}
+{{- include "crdlift.flags" (dict "settle" $values.settle "concurrency" $values.concurrency "allow" $values.allow "fail-on" $values.failOn "wait-for" $values.waitFor "copy-in-post" $values.copyInPost) }}
 {{- /* A value can turn a templated CRD off, and people do that to manage it elsewhere. */}}
 {{- if .hasTemplates }}
 - --prune-only-retired
@@ -136,11 +136,7 @@ spec:
   {{- $_ := set $facts "allow" $hook.values.allow -}}
   {{- if $hook.values.withoutHelm }}{{ $_ = set $facts "family" $hook.name }}{{ end -}}
 {{- end -}}
-{{- if eq .suffix "uninstall" -}}
-  {{- $code := list -}}
-  {{- range $hook.payload }}{{ if eq .group "code" }}{{ $code = append $code .name }}{{ end }}{{ end -}}
-  {{- $_ := set $facts "code" $code -}}
-{{- end -}}
+{{- if eq .suffix "uninstall" }}{{ $_ := set $facts "code" (include "crdlift.codeNames" $hook | fromJsonArray) }}{{ end -}}
 {{- toJson $facts -}}
 {{- end -}}
 

@@ -11,7 +11,9 @@ The code stays between runs, for the doctor and for the uninstall Job, which del
 copy, and a hook of their events too would be listed by Helm as a test, and left out of every sync by Argo CD 3.3.
 */ -}}
 {{- include "crdlift.codePayload" (dict "hook" . "events" $events "keep" true) -}}
-{{- include "crdlift.put" (dict "to" (dict "hook" . "group" "uninstall" "kind" "ConfigMap" "events" "pre-delete" "count" 0 "size" 0) "key" "uninstall.mjs" "piece" (.library.Files.Get "files/uninstall.mjs")) -}}
+{{- if not .values.image.hasCode -}}
+  {{- include "crdlift.put" (dict "to" (dict "hook" . "group" "uninstall" "kind" "ConfigMap" "events" "pre-delete" "count" 0 "size" 0) "key" "uninstall.mjs" "piece" (.library.Files.Get "files/uninstall.mjs")) -}}
+{{- end -}}
 
 {{- $files := dict -}}
 {{- range $path, $text := .crdFiles }}{{ $_ = set $files (print "crds/" $path) $text }}{{ end -}}
@@ -28,19 +30,18 @@ copy, and a hook of their events too would be listed by Helm as a test, and left
 {{- range .payload }}{{ if has .group (list "files" "resources") }}{{ $digests = append $digests (toJson .fields | sha256sum) }}{{ end }}{{ end -}}
 {{- /* These settings can turn a refusal into an upgrade, so changing one has to start a sync too. */ -}}
 {{- $digests = append $digests (pick .values "allow" "retired" | toJson) -}}
-{{- with .values.copyInPost }}{{ $digests = append $digests (toJson .) }}{{ end -}}
+{{- range compact (list .values.copyInPost .values.failOn) }}{{ $digests = append $digests (toJson .) }}{{ end -}}
 {{- $_ = set . "digest" (join "," $digests | sha256sum) -}}
 {{- end -}}
 
 {{/* Takes hook, events and keep. */}}
 {{- define "crdlift.codePayload" -}}
 {{- $library := .hook.library -}}
-{{- $code := dict -}}
 {{- if not .hook.values.image.hasCode -}}
-  {{- $_ := set $code "crdlift.js.br" ($library.Files.Get "files/crdlift.js.br" | required "crdlift: the library chart has no files/crdlift.js.br. In a checkout of crdlift, run `npm ci` (or `npm run build`), then `helm dependency update` on the chart that uses it.") -}}
+  {{- $code := dict "crdlift.js.br" ($library.Files.Get "files/crdlift.js.br" | required "crdlift: the library chart has no files/crdlift.js.br. In a checkout of crdlift, run `npm ci` (or `npm run build`), then `helm dependency update` on the chart that uses it.") -}}
+  {{- $start := dict "start.mjs" ($library.Files.Get "files/start.mjs") -}}
+  {{- include "crdlift.fill" (dict "hook" .hook "group" "code" "kind" "ConfigMap" "events" .events "keep" .keep "files" $code "whole" $start) -}}
 {{- end -}}
-{{- $start := dict "start.mjs" ($library.Files.Get "files/start.mjs") -}}
-{{- include "crdlift.fill" (dict "hook" .hook "group" "code" "kind" "ConfigMap" "events" .events "keep" .keep "files" $code "whole" $start) -}}
 {{- end -}}
 
 {{- define "crdlift.crdPatches" -}}

@@ -14,9 +14,13 @@
 {{- define "crdlift.image" -}}
 {{- $image := .values.image -}}
 {{- $registry := (.values.global | default dict).imageRegistry | default $image.registry -}}
-{{- compact (list $registry $image.repository) | join "/" -}}
-{{- with $image.tag }}:{{ . }}{{ end -}}
-{{- with $image.digest }}@{{ . }}{{ end -}}
+{{- $name := compact (list $registry $image.repository) | join "/" -}}
+{{- with $image.tag }}{{ $name = print $name ":" . }}{{ end -}}
+{{- /* A released chart has this file. The digest in it is that of the default image, and of no other. */ -}}
+{{- $pinned := .library.Files.Get "files/pinned-image" | trim -}}
+{{- if $image.digest }}{{ $name }}@{{ $image.digest }}
+{{- else }}{{ ternary $pinned $name (hasPrefix (print $name "@") $pinned) }}
+{{- end -}}
 {{- end -}}
 
 {{- define "crdlift.podSecurityContext" -}}
@@ -84,9 +88,13 @@ volumes:
 name: crdlift
 image: {{ include "crdlift.image" .hook | quote }}
 imagePullPolicy: {{ $values.image.pullPolicy }}
+{{- if $values.image.hasCode }}
+command: [node, /opt/crdlift/hooks/chart/files/start.mjs]
+{{- else }}
 command: [node, /crdlift/payload/{{ ternary "uninstall" "start" (eq .suffix "uninstall") }}.mjs]
+{{- end }}
 args:
-  {{- concat .args (list (print "--output=" $values.output) (ternary "--verbose" "" $values.verbose) "--termination-log=/dev/termination-log" | compact) | toYaml | nindent 2 }}
+  {{- concat .args (list (print "--output=" $values.output) (ternary "--verbose" "" $values.verbose) (ternary "--show-values" "" (eq $values.showValues true)) "--termination-log=/dev/termination-log" | compact) | toYaml | nindent 2 }}
 env:
   - name: CRDLIFT_WORK_DIR
     value: /crdlift/work
@@ -95,6 +103,8 @@ env:
   {{- if $values.image.hasCode }}
   - name: CRDLIFT_PROGRAM
     value: /opt/crdlift/crdlift.mjs
+  - name: CRDLIFT_PAYLOAD_DIR
+    value: /crdlift/payload
   {{- end }}
   {{- with $values.extraEnv }}
   {{- toYaml . | nindent 2 }}

@@ -1,8 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { Option, type Command } from "commander";
 import type { Cluster } from "../cluster/cluster.js";
 import { connect, type ConnectOptions } from "../cluster/connect.js";
 import { isApiError } from "../cluster/errors.js";
+import { showValues } from "../model/hidden.js";
 import { InputError } from "../model/input-error.js";
 import type { Report, Status } from "../model/report.js";
 import { findingFor } from "../report/failure.js";
@@ -16,6 +17,7 @@ export interface CommonOptions {
   kubeconfig?: string;
   context?: string;
   terminationLog?: string;
+  saidLog?: string;
 }
 
 const EXIT_CODES: Record<Status, number> = { unchanged: 0, planned: 0, done: 0, refused: 1, failed: 3 };
@@ -29,9 +31,12 @@ export function defineCommand(program: Command, usage: string, description: stri
     .description(description)
     .addOption(new Option("-o, --output <format>", "how to print the result").choices(OUTPUTS).default("text"))
     .option("--verbose", "list every step and finding, where like ones are otherwise folded")
+    .option("--show-values", "show the strings of the cluster's objects, which may be secret")
+    .on("option:show-values", () => showValues())
     .option("--kubeconfig <file>", "the kubeconfig to use, in place of KUBECONFIG")
     .option("--context <name>", "the kubeconfig context to use")
     .addOption(new Option("--termination-log <file>", "where a pod's closing message goes").hideHelp())
+    .addOption(new Option("--said-log <file>", "for the Helm plugin: the findings that it has printed").hideHelp())
     .addHelpText("after", `\nExample:\n  ${example}`);
 }
 
@@ -41,7 +46,7 @@ export async function runCommand(options: CommonOptions, work: () => Promise<Rep
   try {
     report = await work();
     process.exitCode = EXIT_CODES[report.status];
-    process.stdout.write(render(report, options.output, options));
+    process.stdout.write(render(options.saidLog ? withNews(report, options.saidLog) : report, options.output, options));
   } catch (error) {
     report = reportOf(error, options);
     process.exitCode = error instanceof InputError ? BAD_INPUT : EXIT_CODES[report.status];
@@ -65,6 +70,14 @@ export async function withCluster<T>(options: ConnectOptions, work: (cluster: Cl
   } finally {
     cluster.close();
   }
+}
+
+/** The plugin's two phases print to one terminal, and most of what `post` finds, `pre` has said. */
+function withNews(report: Report, log: string): Report {
+  const said = new Set(readFileSync(log, { encoding: "utf8", flag: "a+" }).split("\n"));
+  const findings = report.findings.filter((one) => one.severity === "error" || !said.has(JSON.stringify(one)));
+  appendFileSync(log, findings.map((one) => `${JSON.stringify(one)}\n`).join(""));
+  return { ...report, findings };
 }
 
 function reportOf(error: unknown, { phase }: CommonOptions & { phase?: string }): Report {

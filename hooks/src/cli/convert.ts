@@ -3,6 +3,7 @@ import { badFile, convertFile, filesAt, replaceFile, type ConvertedFile } from "
 import { Converter } from "../convert/object.js";
 import { loadRelease } from "../load/release.js";
 import { counted, hasError } from "../model/finding.js";
+import { showValues } from "../model/hidden.js";
 import { InputError } from "../model/input-error.js";
 import type { Report } from "../model/report.js";
 import { prepareRelease } from "../plan/prepare.js";
@@ -27,6 +28,7 @@ export function addConvert(program: Command): void {
     .addOption(new Option("--write", "edit the files in place").conflicts("check"))
     .option("--check", "write nothing, and exit with 1 if a file would change")
     .action(async (paths: string[], options: ConvertOptions) => {
+      showValues();
       const prints = !options.write && !options.check && options.output !== "json";
       const work = convert(paths, options, prints);
       const report = await work.catch(() => undefined);

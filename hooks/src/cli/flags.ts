@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from "commander";
 import { toAllowance, type Allowance } from "../model/allowance.js";
-import { ALLOWABLE_CODES, ENGINE_CODES } from "../model/codes.js";
+import { ALLOWABLE_CODES, ENGINE_CODES, STATUS_CODES } from "../model/codes.js";
 import type { Workload } from "../model/settings.js";
 import type { CommonOptions } from "./command.js";
 import { parseDuration } from "./duration.js";
@@ -70,6 +70,14 @@ export function allowance(text: string): Allowance {
   const { code, crd } = toAllowance(text);
   if (ENGINE_CODES.includes(code) && crd !== "" && !crd?.includes("=")) return { code, crd };
   return refuse(`Give CODE or CODE=CRD, where CODE is one of ${ALLOWABLE_CODES.join(", ")}.`);
+}
+
+export function failOnFlag(effect: string): Option {
+  const known = ["warning", ...ENGINE_CODES, ...STATUS_CODES];
+  const description = `${effect} on a finding of this code, or with "warning" on any warning; can be repeated`;
+  return new Option("--fail-on <code|warning>", description).argParser(
+    repeated((text) => (known.includes(text) ? text : refuse('Give "warning", or a code such as field-in-use.'))),
+  );
 }
 
 export function retired(text: string): string {

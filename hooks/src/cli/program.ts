@@ -10,7 +10,7 @@ import { programOf } from "./hook-program.js";
 import { addInject } from "./inject.js";
 import { addMigrate } from "./migrate.js";
 import { addPack } from "./pack.js";
-import { addPlan } from "./plan.js";
+import { addFleetPlan } from "./plan-fleet.js";
 import { addRestore } from "./restore.js";
 import { addStatus } from "./status.js";
 import { addUninstall } from "./uninstall.js";
@@ -19,7 +19,7 @@ import { addUpgrade } from "./upgrade.js";
 /** The whole command line. */
 export function buildProgram(): Command {
   return programOf([
-    addPlan,
+    addFleetPlan,
     addUpgrade,
     addMigrate,
     addUninstall,

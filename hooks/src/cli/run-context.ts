@@ -1,3 +1,4 @@
+import type { Cluster } from "../cluster/cluster.js";
 import { StoppedError } from "../cluster/errors.js";
 import { newHistory } from "../model/run-history.js";
 import type { Identity, Settings } from "../model/settings.js";
@@ -19,19 +20,11 @@ export async function withRunContext<T>(options: RunOptions, work: (context: Run
   const onSignal = (signal: string): void => stop(new StoppedError(`stopped by ${signal}`));
   const timeout = effectiveTimeout(options.timeout);
   const timer = setTimeout(() => stop(new StoppedError(`the time-out of ${timeout / 1_000} s has passed`)), timeout);
-  const deadline = Date.now() + timeout - Math.min(WIND_DOWN_MS, timeout / 4);
+  const started = Date.now();
   process.once("SIGTERM", onSignal).once("SIGINT", onSignal);
   try {
     return await withCluster({ ...options, signal: controller.signal }, (cluster) =>
-      work({
-        cluster,
-        settings: settingsOf(options, cluster.connection.namespace),
-        deadline,
-        stop,
-        progress: new Progress(process.stderr),
-        history: newHistory(),
-        findings: [],
-      }),
+      work(contextOf(cluster, options, controller, started)),
     );
   } finally {
     // Reads may still be going on beside one that failed.
@@ -41,6 +34,24 @@ export async function withRunContext<T>(options: RunOptions, work: (context: Run
   }
 }
 
+export function contextOf(
+  cluster: Cluster,
+  options: RunOptions,
+  controller: AbortController,
+  started = Date.now(),
+): RunContext {
+  const timeout = effectiveTimeout(options.timeout);
+  return {
+    cluster,
+    settings: settingsOf(options, cluster.connection.namespace),
+    deadline: started + timeout - Math.min(WIND_DOWN_MS, timeout / 4),
+    stop: (reason) => controller.abort(reason),
+    progress: new Progress(process.stderr),
+    history: newHistory(),
+    findings: [],
+  };
+}
+
 function settingsOf(options: RunOptions, contextNamespace: string): Settings {
   const { release, namespace = contextNamespace, scope, chart, appVersion } = options;
   return {
@@ -48,6 +59,9 @@ function settingsOf(options: RunOptions, contextNamespace: string): Settings {
     phase: options.phase,
     rollback: options.rollback ?? false,
     allow: options.allow ?? [],
+    // A gate is for deciding on an upgrade. It must not stand in the way back.
+    failOn: options.rollback ? [] : options.failOn,
+    readOnly: options.readOnly,
     waitFor: options.waitFor ?? [],
     settleMs: options.settleMs ?? 0,
     backupDir: options.backupDir,

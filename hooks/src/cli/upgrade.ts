@@ -1,19 +1,22 @@
 import { Option, type Command } from "commander";
 import { loadRelease } from "../load/release.js";
 import { InputError } from "../model/input-error.js";
+import type { Release } from "../model/release.js";
 import type { Report } from "../model/report.js";
 import { prepareRelease } from "../plan/prepare.js";
 import { lookUp } from "../run/observe/lookup.js";
 import { Upgrade } from "../run/operations/upgrade.js";
 import { Run } from "../run/run.js";
 import { defineCommand, runCommand } from "./command.js";
-import { allowance, repeated, retired, withPassFlags, withReleaseFlags, workload } from "./flags.js";
+import { allowance, failOnFlag, repeated, retired, withPassFlags, withReleaseFlags, workload } from "./flags.js";
 import { withRunContext, type RunOptions } from "./run-context.js";
 import { sourcesOf, withSourceFlags, type SourceOptions } from "./sources.js";
 
 export interface UpgradeOptions extends RunOptions, SourceOptions {
   settle: number;
 }
+
+type ChartIdentity = Pick<RunOptions, "chart" | "appVersion">;
 
 export function addUpgrade(program: Command): void {
   const example = "crdlift upgrade --crds crds/ --migrations migrations/ --release gpu --namespace gpu-system";
@@ -36,6 +39,7 @@ export function withUpgradeFlags(command: Command): Command {
     .option("--rollback", "this release is an earlier one, whatever its version says")
     .addOption(new Option("--before-helm", "for the Helm plugin: Helm has yet to render the release").hideHelp())
     .option("--allow <code[=crd]>", "turn these errors into warnings; can be repeated", repeated(allowance))
+    .addOption(failOnFlag("refuse"))
     .option(
       "--wait-for <[namespace/]kind/name>",
       "the workloads whose rollout post waits for; can be repeated",
@@ -50,13 +54,14 @@ export function withUpgradeFlags(command: Command): Command {
     .option("--copy-in-post <crd>", "copy this CRD's migrated fields only in post; can be repeated", repeated(String));
 }
 
+export function identityOf(given: ChartIdentity, { chart }: Pick<Release, "chart">): ChartIdentity {
+  return { chart: given.chart ?? chart?.name, appVersion: given.appVersion ?? chart?.appVersion };
+}
+
 /** Loads the release and connects. The cluster is asked first, so that CRDs which it already has needn't be parsed. */
 export async function withUpgrade(options: UpgradeOptions, work: (upgrade: Run) => Promise<Report>): Promise<Report> {
   const sources = await sourcesOf(options);
-  const identity = {
-    chart: options.chart ?? sources.chart?.name,
-    appVersion: options.appVersion ?? sources.chart?.appVersion,
-  };
+  const identity = identityOf(options, sources);
   try {
     return await withRunContext({ ...options, ...identity, settleMs: options.settle }, async (context) => {
       const [lookup, kubernetes] = await Promise.all([lookUp(context), context.cluster.minorVersion()]);

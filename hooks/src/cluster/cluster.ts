@@ -14,6 +14,7 @@ import {
   type ApiStatus,
 } from "./errors.js";
 import { gate, type Gate } from "./gate.js";
+import { withValuesHidden } from "./hide-values.js";
 import { retryDelay } from "./retry.js";
 import { readBody, Transport, type Connection } from "./transport.js";
 
@@ -33,6 +34,8 @@ export interface Request {
   urgent?: boolean;
   /** A longer answer throws an OverflowError. */
   mostBytes?: number;
+  /** It reads what another request's error may quote, and its own error is never shown. */
+  isForHiding?: boolean;
 }
 
 export interface ClusterOptions {
@@ -41,6 +44,8 @@ export interface ClusterOptions {
   qps?: number;
   /** At most this many requests at once. */
   concurrency?: number;
+  /** Anything but a GET is answered here, as forbidden, and never sent. */
+  readOnly?: boolean;
 }
 
 export interface WatchEvent<T> {
@@ -87,7 +92,12 @@ export class Cluster {
 
   /** The body of a successful answer. Throws an ApiError or an UnreachableError once retrying is no use. */
   text(request: Request): Promise<string> {
-    return request.urgent ? this.withRetries(request) : this.inTurn(() => this.withRetries(request));
+    if (this.options.readOnly && (request.method ?? "GET") !== "GET")
+      return Promise.reject(new ApiError(403, { message: "a read-only run sends no write" }));
+    const answer = request.urgent ? this.withRetries(request) : this.inTurn(() => this.withRetries(request));
+    return answer.catch(async (error: unknown) => {
+      throw isApiError(error) && !request.isForHiding ? await withValuesHidden(this, request, error) : error;
+    });
   }
 
   private async withRetries(request: Request): Promise<string> {

@@ -1,5 +1,5 @@
 import { InputError } from "../model/input-error.js";
-import { Cluster } from "./cluster.js";
+import { Cluster, type ClusterOptions } from "./cluster.js";
 import { connect, kubeconfigFiles } from "./connect.js";
 import { contextNames, currentContext, readKubeconfigs } from "./kubeconfig-files.js";
 import { connectionTo } from "./kubeconfig.js";
@@ -13,7 +13,7 @@ export interface ContextChoice {
 /** One cluster of several. */
 export interface Target {
   context: string;
-  connect(signal: AbortSignal): Promise<Cluster> | Cluster;
+  connect(options: ClusterOptions): Promise<Cluster> | Cluster;
 }
 
 /** The kubeconfig is parsed once, however many contexts it has. Nothing is sent. */
@@ -21,7 +21,7 @@ export function targetsOf({ kubeconfig: file, context = [], allContexts }: Conte
   const kubeconfig = readKubeconfigs(kubeconfigFiles(file));
   if (!allContexts && context.length === 0) {
     const name = currentContext(kubeconfig) ?? "in-cluster";
-    return [{ context: name, connect: (signal) => connect({ kubeconfig: file, signal }) }];
+    return [{ context: name, connect: (options) => connect({ kubeconfig: file, ...options }) }];
   }
   const known = contextNames(kubeconfig);
   if (known.length === 0) throw new InputError("found no context: pass --kubeconfig, or set KUBECONFIG");
@@ -30,6 +30,6 @@ export function targetsOf({ kubeconfig: file, context = [], allContexts }: Conte
     throw new InputError(`there is no context "${unknown}"`, { file: kubeconfig.paths.join(", ") });
   return (allContexts ? known : [...new Set(context)]).map((name) => ({
     context: name,
-    connect: (signal) => new Cluster(connectionTo(kubeconfig, name), { signal }),
+    connect: (options) => new Cluster(connectionTo(kubeconfig, name), options),
   }));
 }

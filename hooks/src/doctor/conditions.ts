@@ -1,4 +1,5 @@
 import type { Severity } from "../model/finding.js";
+import { hideIn } from "../model/hidden.js";
 import { isObject, type Json, type JsonObject } from "../model/json.js";
 import type { Condition, KubeObject } from "../model/kube.js";
 import { isOverdue } from "../workloads/pod-trouble.js";
@@ -11,38 +12,87 @@ export interface Complaint {
 
 /** No convention says which way up a condition is, but its name mostly does. */
 const BAD_IF_TRUE = /(Degraded|Failed|Failing|Failure|Errors?|Stalled|NotReady|Unhealthy|Unavailable|Missing|Invalid)$/;
-const BAD_IF_FALSE = /^(Ready|Available|Healthy|Reconciled|Synced|Succeeded|Installed|Deployed|Accepted|Programmed)$/;
+const BAD_IF_FALSE =
+  /^(Ready|Available|Healthy|Reconciled|Synced|Succeeded|Installed|Deployed|Accepted|Programmed|Serving)$/;
 const BAD_STATE = /^(not[-_ ]?ready|fail|error|degraded|unhealthy)/i;
+const GOOD_IF_FALSE =
+  /(Paused|Suspended|Disabled|Deprecated|Pressure|Evicted|Preempted|Requeued|Expired|Drifted|Conflict(ed)?|Limited|Allowed|Fallback|Terminating|Deleting|Upgrading|Required|Needed|Complete|Finished|Active)$/;
+const WAITS = /(Pending|Waiting|Blocked)$/i;
+const FAILURE = /Fail|Error|Exceeded|Retrying|Blocked/;
+/** Ready, with nothing to work on: NoGPUNodes, NFDLabelsMissing. */
+const LACKS = /^No[A-Z]|Missing|NotFound/;
+const ALL_IS_WELL =
+  /^(AsExpected|No(Error|Fail|Issue|Problem|Conflict|Change|Update|Upgrade|Diff|Drift|Op|Action)\w*)$/;
 /** Not ready, because someone wanted that. */
 const AT_REST = /^(Completed?|Succeeded|Finished)$|Suspend|Pause|Disabled|Stopped|Hibernat|ScaledDown|ScaledToZero/;
 const UNDER_WAY = /Progress|Pending|Reconciling|Creating|Updating|Installing|Initiali[sz]ing|Provisioning|Starting/i;
 
 /** What an object's operator says is wrong with it. A status is the operator's own, so it may have any shape. */
-export function complaintOf({ status }: KubeObject, now: number): Complaint | undefined {
-  if (!isObject(status)) return undefined;
+export function complaintOf(object: KubeObject, now: number): Complaint | undefined {
+  if (!isObject(object.status)) return undefined;
+  const status = withOwnWords(object, object.status);
   const complaints = [
     ...conditionsIn(status.conditions).flatMap((condition) => conditionComplaints(condition, now)),
-    ...stateComplaints(status),
+    ...stateComplaints(status, isOverdue(object.metadata?.creationTimestamp, now)),
   ];
   const errors = complaints.filter(({ severity }) => severity === "error");
   const worst = (errors.length > 0 ? errors : complaints).slice(0, 3);
   return worst[0] && { severity: worst[0].severity, text: `has ${worst.map(({ text }) => text).join("; and ")}` };
 }
 
+/** An operator's reasons and messages are shown, but not the object's other strings where they quote them. */
+function withOwnWords(
+  object: KubeObject,
+  { conditions, state, phase, reason, message, ...rest }: JsonObject,
+): JsonObject {
+  const hidden = (text: Json | undefined): string => textOf(text) && hideIn(textOf(text), { ...object, status: rest });
+  const said = conditionsIn(conditions).map((one) => ({
+    ...one,
+    reason: hidden(one.reason),
+    message: hidden(one.message),
+  }));
+  return {
+    conditions: said,
+    state: hidden(state),
+    phase: hidden(phase),
+    reason: hidden(reason),
+    message: hidden(message),
+  };
+}
+
 function conditionComplaints(condition: Condition, now: number): Complaint[] {
-  const { type, status, reason = "", message, lastTransitionTime } = condition;
-  const isBad = BAD_IF_TRUE.test(type) ? status === "True" : BAD_IF_FALSE.test(type) && status !== "True";
-  if (!isBad || AT_REST.test(reason)) return [];
-  const isUnderWay = status === "Unknown" || (UNDER_WAY.test(reason) && !/Fail|Error|Exceeded/.test(reason));
-  const severity = isUnderWay && !isOverdue(lastTransitionTime, now) ? "warning" : "error";
-  return [{ severity, text: withReason(`${type}=${status}`, reason, message) }];
+  const { type, status, reason, message } = condition;
+  const severity = AT_REST.test(reason ?? "") ? undefined : severityOf(condition, now);
+  return severity ? [{ severity, text: withReason(`${type}=${status}`, reason, message) }] : [];
+}
+
+function severityOf({ type, status, reason = "", lastTransitionTime }: Condition, now: number): Severity | undefined {
+  const isLate = isOverdue(lastTransitionTime, now);
+  const isFailure = FAILURE.test(reason) && !ALL_IS_WELL.test(reason);
+  if (BAD_IF_TRUE.test(type) ? status === "True" : BAD_IF_FALSE.test(type) && status !== "True") {
+    const isUnderWay = status === "Unknown" || (UNDER_WAY.test(reason) && !isFailure);
+    return isUnderWay && !isLate ? "warning" : "error";
+  }
+  // No name tells for the rest, but their reasons and their age may.
+  if (BAD_IF_TRUE.test(type) || ALL_IS_WELL.test(reason)) return undefined;
+  if (UNDER_WAY.test(type) && isFailure) return "error";
+  if (status === "True") {
+    const isHollow = BAD_IF_FALSE.test(type) && (isFailure || LACKS.test(reason));
+    return isHollow || (isLate && WAITS.test(type)) ? "warning" : undefined;
+  }
+  if (GOOD_IF_FALSE.test(type) || UNDER_WAY.test(type) || WAITS.test(type)) return undefined;
+  return isFailure ? "error" : isLate || !lastTransitionTime ? "warning" : undefined;
 }
 
 /** Older operators report in one word. */
-function stateComplaints(status: JsonObject): Complaint[] {
-  const key = ["state", "phase"].find((name) => BAD_STATE.test(textOf(status[name])));
-  if (key === undefined) return [];
-  return [{ severity: "error", text: withReason(`the ${key} ${textOf(status[key])}`, status.reason, status.message) }];
+function stateComplaints(status: JsonObject, isOld: boolean): Complaint[] {
+  return ["state", "phase"]
+    .flatMap((key): Complaint[] => {
+      const word = textOf(status[key]);
+      const severity = BAD_STATE.test(word) ? "error" : isOld && WAITS.test(word) ? "warning" : undefined;
+      return severity ? [{ severity, text: withReason(`the ${key} ${word}`, status.reason, status.message) }] : [];
+    })
+    .slice(0, 1);
 }
 
 export function conditionsIn(list: Json | undefined): Condition[] {

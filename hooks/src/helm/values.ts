@@ -17,18 +17,18 @@ export interface ValueOptions {
 /** A pipe can be read only once, and `diff` renders two charts. */
 const valueFiles = new Map<string, Promise<Buffer>>();
 
-function readOnce(path: string): Promise<Buffer> {
+export function readValueFile(path: string): Promise<Buffer> {
   const bytes = valueFiles.get(path) ?? readBytes(path);
   valueFiles.set(path, bytes);
   return bytes;
 }
 
-const pathsIn = (values: string[] = []): string[] => values.flatMap((list) => list.split(","));
+export const valuePaths = (values: string[] = []): string[] => values.flatMap((list) => list.split(","));
 
 export async function valueFlags({ values, set = [], baseValues }: ValueOptions, scratch: string): Promise<string[]> {
   const contents = [
     ...(baseValues ? [stringifyJson(baseValues)] : []),
-    ...(await Promise.all(pathsIn(values).map(readOnce))),
+    ...(await Promise.all(valuePaths(values).map(readValueFile))),
   ];
   const flags: string[] = [];
   for (const [i, content] of contents.entries()) {
@@ -41,8 +41,8 @@ export async function valueFlags({ values, set = [], baseValues }: ValueOptions,
 /** Without Helm, to tell which subcharts are on. A list index stays part of its key, since no condition has one. */
 export async function readValues({ values, set = [] }: ValueOptions): Promise<JsonObject> {
   let merged: JsonObject = {};
-  for (const path of pathsIn(values)) {
-    const { value } = parseSettings(await readOnce(path), path === "-" ? STDIN : path);
+  for (const path of valuePaths(values)) {
+    const { value } = parseSettings(await readValueFile(path), path === "-" ? STDIN : path);
     if (isObject(value)) merged = overlay(merged, value);
   }
   for (const setting of set.flatMap((list) => list.match(/(?:\\.|=\{[^}]*\}|[^,])+/gs) ?? [])) {

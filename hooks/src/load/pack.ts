@@ -35,7 +35,7 @@ export function writePack(
   const pack = {
     apiVersion: API_VERSION,
     kind: "Pack",
-    crds: sorted.map(({ metadata, spec }) => ({ name: metadata.name, kind: spec.names.kind })),
+    crds: sorted.map(({ metadata, spec }) => ({ name: metadata.name, kind: spec.names.kind, scope: spec.scope })),
     sources: sources.toSorted((a, b) => (a.path < b.path ? -1 : 1)),
     folders,
     encoding: ENCODING,

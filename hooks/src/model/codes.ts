@@ -22,6 +22,7 @@ export const ENGINE_CODES: readonly string[] = [
   "backup-too-large",
   "bad-input",
   "cel-rules-lifted",
+  "check-skipped",
   "cluster-unreachable",
   "competing-writer",
   "conversion-kept",
@@ -53,6 +54,7 @@ export const ENGINE_CODES: readonly string[] = [
   "olm-managed",
   "patch-unused",
   "record-unreadable",
+  "release-absent",
   "removal-ignored",
   "resource-kept",
   "resource-rejected",
@@ -69,4 +71,16 @@ export const ENGINE_CODES: readonly string[] = [
   "version-unserved",
   "wait-timed-out",
   "write-denied",
+];
+
+/** Those that only `status` gives. docs/administrators/status.md explains each. */
+export const STATUS_CODES: readonly string[] = [
+  "crd-ahead",
+  "crd-behind",
+  "crd-not-established",
+  "crd-unshipped",
+  "stored-versions-stale",
+  "upgrade-under-way",
+  "upgrade-unfinished",
+  "versions-differ",
 ];

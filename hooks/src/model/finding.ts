@@ -10,7 +10,7 @@ export interface Finding {
   path?: string;
   message: string;
   remedy?: string;
-  /** From `status` on several clusters: those that it is true of. */
+  /** From a command on several clusters: those that it is true of. */
   contexts?: string[];
 }
 

@@ -53,6 +53,8 @@ export interface DepartedResource {
   reference: CarriedReference;
   live?: KubeObject;
   forbidden?: boolean;
+  /** It may be read, but not deleted: a hook's role names only what its own revision knows of. */
+  isUndeletable?: boolean;
 }
 
 export interface ObservedResources {

@@ -61,6 +61,8 @@ export interface CrdRecord {
   source?: Owner;
   /** `final` is as shipped, `kept` has more that is in use, and `bridge` is between two releases. */
   stage: "bridge" | "kept" | "final";
+  /** When it became a bridge. */
+  since?: string;
   /** The digest of the spec that was wanted, and of the one stored, where the server needed or made it another. */
   spec?: string;
   storedAs?: string;

@@ -11,7 +11,9 @@ export function cleanupForbidden(crd: string): Finding {
 
 export function deletionForbidden(reference: CarriedReference): Finding {
   const message = "is no longer carried, and stays: crdlift has no permission to delete it";
-  const remedy = `Add ${crdNameOf(reference)} to the chart's crdlift.retired if it is a CRD, or else a rule to crdlift.rbac.extraRules.`;
+  const { name, namespace } = reference;
+  const target = [crdNameOf(reference), name, ...(namespace ? ["--namespace", namespace] : [])];
+  const remedy = `If nothing needs it: kubectl delete ${target.map(shellWord).join(" ")}`;
   return { code: "forbidden", severity: "warning", object: describeReference(reference), message, remedy };
 }
 

@@ -18,6 +18,23 @@ export interface Table {
   rows: string[][];
 }
 
+/** What `plan` gives for one cluster of several. */
+export interface ClusterPlan {
+  context: string;
+  status: Exclude<Status, "done"> | "not-installed";
+  steps: ReportedStep[];
+  findings: Finding[];
+}
+
+export type Outcome = ClusterPlan["status"] | "warned";
+
+/** Clusters that fare alike. A finding names its contexts only if it is not true of them all. */
+export interface ClusterGroup extends Pick<ClusterPlan, "steps" | "findings"> {
+  outcome: Outcome;
+  title: string;
+  contexts: string[];
+}
+
 /** What every command ends with. The exit code follows from it: `refused` is 1, `failed` is 3, the rest are 0. */
 export interface Report {
   status: Status;
@@ -27,6 +44,8 @@ export interface Report {
   summary: string;
   /** For text and Markdown, ahead of the steps. JSON has the same facts in `extra`. */
   tables?: Table[];
+  /** For text and Markdown, in place of the steps and findings. */
+  groups?: ClusterGroup[];
   /** More top-level keys for the JSON output. */
   extra?: Record<string, unknown>;
 }

@@ -30,6 +30,10 @@ export interface Settings {
   /** Helm has yet to render the release, so what it will send is unknown. */
   beforeHelm?: boolean;
   allow: Allowance[];
+  /** The findings that are to refuse the run, although they are no errors. */
+  failOn?: string[];
+  /** Nothing but reads may be sent, not even a dry run. */
+  readOnly?: boolean;
   waitFor: Workload[];
   /** Each `CRD/VERSION` may go although crdlift can't look for its users. With `pruneOnlyRetired`, only these CRDs may. */
   retired?: string[];

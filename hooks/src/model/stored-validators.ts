@@ -42,7 +42,7 @@ const RECORD = object(
     migrations: list(object({ name: STRING, steps: STEPS }, { allSteps: STEPS })),
   },
   {
-    ...each(STRING, "spec storedAs reversedFor"),
+    ...each(STRING, "spec storedAs reversedFor since"),
     source: OWNER,
     input: object(each(STRING, "source metadata")),
     failing: list(STRING),

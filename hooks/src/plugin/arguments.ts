@@ -14,7 +14,7 @@ export interface HelmArguments {
 }
 
 const OWN_PREFIX = "--crdlift-";
-const OWN_SWITCHES = ["rollback", "verbose", "prune-only-retired"];
+const OWN_SWITCHES = ["rollback", "verbose", "prune-only-retired", "show-values", "show-all", "read-only"];
 
 /** `--crdlift-allow X` is crdlift's `--allow=X`. Everything else is Helm's. */
 export function separate(args: readonly string[]): { own: string[]; helm: string[] } {

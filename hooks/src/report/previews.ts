@@ -1,4 +1,5 @@
 import { counted } from "../model/finding.js";
+import { masked } from "../model/hidden.js";
 import { quote, type Json } from "../model/json.js";
 import type { Preview, PreviewSink } from "../model/migration.js";
 import type { Report, Table } from "../model/report.js";
@@ -16,7 +17,8 @@ export class Previews implements PreviewSink {
     return this.showsAll || !this.seen.has(`${crd} ${migration}`);
   }
 
-  add(preview: Preview): void {
+  add({ changes, ...about }: Preview): void {
+    const preview = { ...about, changes: changes.map(({ path, ...values }) => ({ path, ...masked(values) })) };
     const key = `${preview.crd} ${preview.migration}`;
     this.seen.set(key, (this.seen.get(key) ?? new Map<string, Preview>()).set(preview.object, preview));
   }

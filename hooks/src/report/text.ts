@@ -1,20 +1,25 @@
-import type { Finding, Severity } from "../model/finding.js";
-import type { Report, ReportedStep, Table } from "../model/report.js";
+import { counted, type Finding, type Severity } from "../model/finding.js";
+import { HIDDEN } from "../model/hidden.js";
+import type { ClusterGroup, Report, ReportedStep, Table } from "../model/report.js";
 import { countOf, foldFindings, type Group } from "./fold-findings.js";
 import { foldSteps } from "./fold-steps.js";
 import { someOf, type Folding } from "./fold.js";
 import { plain, plainLines } from "./plain.js";
 
+const HOW_TO_SHOW = "Objects' strings are hidden. --show-values (chart value crdlift.showValues) shows them.";
 const MARKS: Record<Severity, string> = { error: "✗", warning: "!", info: "·" };
 
-export function renderText({ tables = [], steps, findings, summary }: Report, folding?: Folding): string {
-  const sections = [
-    ...tables.map(renderTable),
-    renderSteps(steps, folding),
-    renderFindings(findings, folding),
-    plain(summary),
-  ];
-  return `${sections.filter(Boolean).join("\n\n")}\n`;
+export function renderText({ tables = [], steps, findings, summary, groups }: Report, folding?: Folding): string {
+  const sections = groups
+    ? groups.toReversed().map((group) => renderClusters(group, folding))
+    : [...tables.map(renderTable), renderSteps(steps, folding), renderFindings(findings, folding)];
+  if (sections.some((section) => section.includes(HIDDEN))) sections.push(HOW_TO_SHOW);
+  return `${[...sections, plain(summary)].filter(Boolean).join("\n\n")}\n`;
+}
+
+function renderClusters({ title, contexts, steps, findings }: ClusterGroup, folding: Folding = {}): string {
+  const heading = `${counted(contexts.length, "cluster")} ${title}: ${someOf(contexts, folding.verbose ? Infinity : 10)}`;
+  return [plain(heading), renderSteps(steps, folding), renderFindings(findings, folding)].filter(Boolean).join("\n");
 }
 
 function renderTable({ title, headings, rows }: Table): string {

@@ -19,15 +19,20 @@ export class Ledger {
       const isOfCrd = code === "unchecked" && object === undefined;
       if (OF_THE_MOMENT.includes(code) || isOfCrd) this.entries.delete(key);
     }
-    for (const finding of findings) {
-      const { code, crd, object, path, message } = finding;
-      this.entries.set(JSON.stringify([code, crd, object, path, message]), finding);
-    }
+    for (const finding of findings) this.entries.set(keyOf(finding), finding);
   }
 
   findings(): Finding[] {
     return [...this.entries.values()];
   }
+}
+
+function keyOf({ code, crd, object, path, message }: Finding): string {
+  return JSON.stringify([code, crd, object, path, message]);
+}
+
+export function distinct(findings: readonly Finding[]): Finding[] {
+  return [...new Map(findings.map((finding) => [keyOf(finding), finding])).values()];
 }
 
 /** The report of a run that ended early, saying what it has changed so far. */
@@ -41,7 +46,7 @@ export function failureReport(error: unknown, done: ReportedStep[], findings: Fi
     status === "refused" && changed === 0
       ? `Refused. ${untouched(phase)}`
       : `${status === "refused" ? "Refused" : "Stopped"} after ${counted(done.length, "step")}. It is safe to run this again.`;
-  return { status, steps: done, findings: [...findings, ...causes], summary };
+  return { status, steps: done, findings: distinct([...findings, ...causes]), summary };
 }
 
 export function withWarnings(outcome: string, findings: readonly Finding[]): string {

@@ -1,4 +1,5 @@
 import pMap from "p-map";
+import { may, type Permission } from "../cluster/may.js";
 import { CONFIG_MAPS, CRDS, LEASES, resourceAt, resourceOf, SECRETS, type Resource } from "../cluster/paths.js";
 import type { CarriedReference } from "../model/carried.js";
 import type { Finding } from "../model/finding.js";
@@ -8,17 +9,6 @@ import type { Step } from "../plan/step.js";
 import { ownName, type RunContext } from "./context.js";
 import { WORKLOADS } from "./observe/workloads.js";
 import { FEW_AT_ONCE } from "./pool.js";
-
-interface Permission {
-  verb: string;
-  group: string;
-  resource: string;
-  subresource?: string;
-  namespace?: string;
-  name?: string;
-}
-
-const REVIEWS = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
 
 /** Above this many of one verb on one resource, one review that names no object is tried first. */
 const FEW = 3;
@@ -37,11 +27,7 @@ export async function missingPermissions(
     ...(locks ? own(LEASES, "lock", settings) : []),
   ];
   const distinct = [...new Map(needed.map((permission) => [describe(permission), permission])).values()];
-  const review = async (resourceAttributes: Permission): Promise<boolean> => {
-    const body = { spec: { resourceAttributes } };
-    return (await cluster.request<{ status: { allowed: boolean } }>({ method: "POST", path: REVIEWS, body })).status
-      .allowed;
-  };
+  const review = (permission: Permission): Promise<boolean> => may(cluster, permission);
   const counts = new Map<string, number>();
   const broadly = new Map<string, Promise<boolean>>();
   for (const key of distinct.map(broad).map(describe)) counts.set(key, (counts.get(key) ?? 0) + 1);
@@ -103,8 +89,6 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
       return onCarried(step.reference, ["patch"]);
     case "apply-resource":
       return onCarried(step.reference, step.isNew ? ["create", "patch"] : ["patch"]);
-    case "delete-resource":
-      return cleanUps ? onCarried(step.reference, ["delete"]) : [];
     case "prune":
     case "disown":
       return cleanUps ? permissions([step.action === "prune" ? "delete" : "patch"], CRDS, { name: step.crd }) : [];
@@ -118,6 +102,8 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
       return step.workloads.flatMap(({ kind, ...target }) =>
         permissions(["get"], WORKLOADS[kind], { namespace: target.namespace, name: target.name }),
       );
+    // It is planned only where it is permitted.
+    case "delete-resource":
     case "wait-webhook":
     case "wait-condition":
     case "settle":

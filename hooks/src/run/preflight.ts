@@ -19,6 +19,7 @@ import { Outdated, type RunContext } from "./context.js";
 import { objectPath } from "./observe/resources.js";
 import { missingPermissions } from "./permissions.js";
 import { FEW_AT_ONCE } from "./pool.js";
+import { checksLeft } from "./read-only.js";
 import { isPassing, resourceRejected } from "./steps/apply-resource.js";
 import { copyUnfinished } from "./steps/object-passes.js";
 import { tryPass } from "./steps/pass-objects.js";
@@ -42,6 +43,12 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
   const { backup, hasNamespace, isUninstall = false } = options;
   if (!steps.some(writes)) return [];
   const all = [...steps, ...later];
+  const scope = steps.find((step) => step.action === "backup")?.scope;
+  const byReading = async (): Promise<Finding[]> => [
+    ...(hasNamespace || isUninstall ? [] : [namespaceMissing(context)]),
+    ...(scope ? await backup.checkSize(scope) : []),
+  ];
+  if (context.settings.readOnly) return [...(await byReading()), ...checksLeft(all, options.admission)];
   const missing = await missingPermissions(context, all, {
     cleanUps: isUninstall,
     locks: hasNamespace || !isUninstall,
@@ -55,7 +62,6 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
     concurrency: 4,
   });
   if (verdicts.includes("learnt")) throw new Outdated("the server refuses a CRD as it was planned");
-  const scope = steps.find((step) => step.action === "backup")?.scope;
   const changing = new Set(
     steps.flatMap((step) => ("write" in step && step.wave === "prepare" && changesSpec(step.write) ? [step.crd] : [])),
   );
@@ -65,10 +71,9 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
     FEW_AT_ONCE,
   );
   return [
-    ...(hasNamespace || isUninstall ? [] : [namespaceMissing(context)]),
     ...verdicts.flatMap((verdict) => (verdict === "learnt" ? [] : verdict)),
     ...trials.flat(),
-    ...(scope ? await backup.checkSize(scope) : []),
+    ...(await byReading()),
   ];
 }
 

@@ -1,5 +1,6 @@
 import type { AdmissionController } from "../model/admission.js";
 import { counted, hasError, type Finding } from "../model/finding.js";
+import { gated } from "../model/fail-on.js";
 import type { Report } from "../model/report.js";
 import { reported, writes, type Wave } from "../model/step.js";
 import type { Plan } from "../plan/step.js";
@@ -8,7 +9,7 @@ import { recordEvents } from "./events.js";
 import { Executor, type Equipment } from "./execute.js";
 import { withLock } from "./lock.js";
 import { namespaceState } from "./observe/owners.js";
-import { failureReport, Ledger, untouched, withWarnings } from "./outcome.js";
+import { distinct, failureReport, Ledger, untouched, withWarnings } from "./outcome.js";
 import { preflight } from "./preflight.js";
 
 /** What sets one command apart: how it looks at the cluster and plans. */
@@ -114,7 +115,7 @@ export class Run {
       onPlan?.(plan);
       let found: Finding[] = [];
       try {
-        if (!hasError(plan.findings) && plan.steps.some(writes)) {
+        if (!hasError(gated(plan.findings, context.settings)) && plan.steps.some(writes)) {
           const [state, admission] = await Promise.all([
             namespaceState(context.cluster, context.settings.me.namespace),
             operation.admission(),
@@ -134,18 +135,26 @@ export class Run {
         throw error;
       }
       this.ledger.add([...plan.findings, ...found]);
-      if (hasError([...plan.findings, ...found])) throw new Halt("refused", []);
+      if (hasError(gated([...plan.findings, ...found], context.settings))) throw new Halt("refused", []);
       return plan;
     }
   }
 
   private findings(): Finding[] {
-    return [...this.ledger.findings(), ...this.context.findings];
+    return gated(distinct([...this.ledger.findings(), ...this.context.findings]), this.context.settings);
   }
 
   private report(): Report {
     const steps = this.executor.done;
     const findings = this.findings();
+    // What turned up once writing had begun stops nothing halfway, but still fails the gate.
+    if (hasError(findings))
+      return {
+        status: "refused",
+        steps,
+        findings,
+        summary: `Done: ${counted(steps.length, "step")}, but --fail-on is met.`,
+      };
     if (!steps.some(writes))
       return { status: "unchanged", steps: [], findings, summary: withWarnings("Nothing to do", findings) };
     return {

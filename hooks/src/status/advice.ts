@@ -14,18 +14,14 @@ const OF_STATE: Partial<Record<State, Advice>> = {
     message: "has a record that can't be read",
     remedy: "Upgrade with the newest crdlift.",
   },
-  bridge: {
-    code: "upgrade-unfinished",
-    message: "is between two releases",
-    remedy: "Unless one is under way, run the upgrade or the sync again.",
-  },
 };
 
 /** What is to be done about a CRD, most pressing first. `flags` aim a command at its cluster. */
-export function adviceFor(crd: CrdStatus, flags: string): Finding[] {
+export function adviceFor(crd: CrdStatus, flags: string, underWayAfter = Infinity): Finding[] {
   const all = [
     ...unreadable(crd),
     OF_STATE[crd.state],
+    unfinished(crd, underWayAfter),
     position(crd),
     unconverted(crd),
     stale(crd, flags),
@@ -43,6 +39,13 @@ function unreadable({ unreadable = [] }: CrdStatus): Advice[] {
     message: describeFailure(at),
     remedy,
   }));
+}
+
+function unfinished({ state, since }: CrdStatus, underWayAfter: number): Advice | undefined {
+  if (state !== "bridge") return undefined;
+  const message = since ? `has been between two releases since ${since}` : "is between two releases";
+  if (Date.parse(since ?? "") > underWayAfter) return { code: "upgrade-under-way", severity: "info", message };
+  return { code: "upgrade-unfinished", message, remedy: "Unless one is under way, run the upgrade or the sync again." };
 }
 
 function position({ state, position, positionReason }: CrdStatus): Advice | undefined {

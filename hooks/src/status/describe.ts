@@ -1,7 +1,7 @@
 import { pathOf, resourceOf } from "../cluster/paths.js";
 import { isEstablished } from "../doctor/read/crds.js";
 import { progressOf } from "../migration/progress.js";
-import { readableVersion, schemaOf, storageVersion, type Crd, type CrdSpec } from "../model/crd.js";
+import { readableVersion, schemaOf, specWriters, storageVersion, type Crd, type CrdSpec } from "../model/crd.js";
 import type { Json } from "../model/json.js";
 import { parsePattern, type Pattern } from "../model/path.js";
 import { readRecord, type CrdRecord } from "../model/record.js";
@@ -36,6 +36,7 @@ export function describe(live: Crd, wanted: Wanted | undefined): Described {
   const status: CrdStatus = {
     name: metadata.name,
     state: stateOf(live, read),
+    since: record?.stage === "bridge" ? (record.since ?? specWriters(live)[0]?.time) : undefined,
     owners: [],
     crdVersion: crdVersionOf(metadata),
     digest: versionsDigest(spec),

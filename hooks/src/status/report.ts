@@ -1,32 +1,32 @@
+import { withContexts } from "../fleet/plans.js";
 import { counted, shellWord, type Finding } from "../model/finding.js";
+import { failsGate, gated, type Gate } from "../model/fail-on.js";
 import type { Report, Status } from "../model/report.js";
 import { someOf } from "../report/fold.js";
 import { adviceFor } from "./advice.js";
 import { clusterTable, fleetTables } from "./tables.js";
 import type { ClusterStatus } from "./types.js";
 
-export interface Presentation {
+export interface Presentation extends Gate {
   verbose?: boolean;
   kubeconfig?: string;
+  /** In milliseconds: how long an upgrade may take before it counts as unfinished. */
+  grace?: number;
 }
 
-export function statusReport(clusters: ClusterStatus[], { verbose = false, kubeconfig }: Presentation): Report {
+export function statusReport(clusters: ClusterStatus[], presentation: Presentation): Report {
+  const { verbose = false } = presentation;
   const isFleet = clusters.length > 1;
-  // What is true of many clusters is said once. Its command is for the first of them.
-  const findings = new Map<string, Finding>();
-  for (const cluster of clusters) {
-    for (const finding of advise(cluster, kubeconfig)) {
-      const key = JSON.stringify({ ...finding, remedy: undefined });
-      if (!findings.has(key)) findings.set(key, isFleet ? { ...finding, contexts: [] } : finding);
-      findings.get(key)?.contexts?.push(cluster.context);
-    }
-  }
+  const advised = clusters.map((cluster) => ({ context: cluster.context, findings: advise(cluster, presentation) }));
+  const findings = isFleet ? withContexts(advised) : advised.flatMap((cluster) => cluster.findings);
+  const outcome = outcomeOf(clusters);
+  const isGated = outcome === "unchanged" && findings.some((finding) => failsGate(finding, presentation));
   const each = clusters.filter(({ crds }) => crds.length > 0 && (verbose || !isFleet));
   const tables = each.map((cluster) => clusterTable(cluster, isFleet ? `${cluster.context}:` : undefined));
   return {
-    status: outcomeOf(clusters),
+    status: isGated ? "refused" : outcome,
     steps: [],
-    findings: [...findings.values()],
+    findings: gated(findings, presentation),
     summary: summarise(clusters),
     tables: isFleet ? [...tables, ...fleetTables(clusters, verbose)] : tables,
     extra: { clusters },
@@ -34,7 +34,7 @@ export function statusReport(clusters: ClusterStatus[], { verbose = false, kubec
 }
 
 /** Also sets each CRD's next step. A command always names its cluster, so that it can't be pasted at another. */
-function advise({ context, crds, error }: ClusterStatus, kubeconfig: string | undefined): Finding[] {
+function advise({ context, crds, error }: ClusterStatus, { kubeconfig, grace }: Presentation): Finding[] {
   if (error) return [{ ...error, severity: "error" }];
   const aim = [
     ...(kubeconfig ? ["--kubeconfig", kubeconfig] : []),
@@ -42,7 +42,7 @@ function advise({ context, crds, error }: ClusterStatus, kubeconfig: string | un
   ];
   const flags = aim.map((word) => ` ${shellWord(word)}`).join("");
   const findings = crds.flatMap((crd) => {
-    const advice = adviceFor(crd, flags);
+    const advice = adviceFor(crd, flags, grace ? Date.now() - grace : undefined);
     crd.next = advice.find(({ remedy }) => remedy)?.remedy;
     return advice;
   });

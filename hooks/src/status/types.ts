@@ -30,6 +30,8 @@ export interface Comparison {
 export interface CrdStatus {
   name: string;
   state: State;
+  /** For a bridge: when its upgrade began. */
+  since?: string;
   owners: Owner[];
   crdVersion?: string;
   /** Of its versions and their schemas: equal on clusters that have the same copy. */

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -8,11 +9,12 @@ import { withInstallLines } from "../../../scripts/src/install-lines.js";
 import { runHelm } from "../../../scripts/src/lab/helm.js";
 import { isFull } from "../../support/full.js";
 import { scratchFolder, Widgets, writeChart } from "../../support/helm-charts.js";
-import { HelmRelease, HELMS } from "../../support/helm.js";
+import { HelmRelease, HELMS, render } from "../../support/helm.js";
 import { repositoryRoot, run, toolPath, useLab } from "../../support/lab.js";
 
 const read = (path: string) => readFileSync(join(repositoryRoot, path), "utf8");
 const { version } = JSON.parse(read("package.json"));
+const DIGEST = `sha256:${createHash("sha256").digest("hex")}`;
 const upstream = (widgets: Widgets) =>
   writeChart({
     crdlift: false,
@@ -35,11 +37,23 @@ const upstream = (widgets: Widgets) =>
       out,
       "--repository=example/crdlift",
       `--tag=v${version}`,
+      `--node-digest=${DIGEST}`,
     ]);
     await runHelm("helm3", lab, ["repo", "index", join(out, "charts")]);
     await once(server.listen(0, "127.0.0.1"), "listening");
   });
   afterAll(() => server.close().closeAllConnections());
+
+  test("the release has checksums, an SBOM of the bundled libraries, and charts that pin their image", async () => {
+    const downloads = scratchFolder();
+    for (const folder of ["charts", "plugin", "sbom"]) cpSync(join(out, folder), downloads, { recursive: true });
+    const { stdout } = await run("sha256sum", ["--check", join(out, "SHA256SUMS")], { cwd: downloads });
+    expect(stdout.match(/: OK/g)).toHaveLength(4);
+    const { components } = JSON.parse(readFileSync(join(downloads, `crdlift-${version}.cdx.json`), "utf8"));
+    expect(components.map(({ name }) => name)).toContain("commander");
+    const objects = await render(join(downloads, `gpu-plugin-operator-${version}.tgz`));
+    expect(objects.find(({ kind }) => kind === "Job").spec.template.spec.containers[0].image).toContain(`@${DIGEST}`);
+  });
 
   test("a chart depends on the library from a repository, and the example installs from it", async () => {
     const [release, widgets] = [new HelmRelease(lab, "helm3", "library"), new Widgets("library")];

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "@jest/globals";
 import { parse, stringify } from "yaml";
 import { GPU_LABELS } from "../../../hooks/src/workloads/gpu-nodes.js";
+import { program } from "../../support/cli.js";
 import { libraryChart, operatorChart, scratchFolder, Widgets, writeChart } from "../../support/helm-charts.js";
 import { HELMS, render } from "../../support/helm.js";
 import { run } from "../../support/lab.js";
@@ -24,7 +25,7 @@ const rulesIn = (objects: Rendered) => named(objects, "ClusterRole", "demo-crdli
 const crdsIn = (objects: Rendered): string[] => rulesIn(objects)[1].resourceNames;
 
 /** What the chart's own start script makes of the pre Job's volume. */
-async function unpack(objects: Rendered): Promise<string> {
+async function unpack(objects: Rendered, imageFiles?: string): Promise<string> {
   const [payload, work] = [scratchFolder(), scratchFolder()];
   for (const source of named(objects, "Job", "demo-crdlift-pre").spec.template.spec.volumes[1].projected.sources) {
     const { data = {}, binaryData = {} } = named(
@@ -36,7 +37,8 @@ async function unpack(objects: Rendered): Promise<string> {
       writeFileSync(join(payload, key), value, source.secret ? "base64" : "utf8");
     for (const [key, value] of Object.entries<string>(binaryData)) writeFileSync(join(payload, key), value, "base64");
   }
-  await run(process.execPath, [join(payload, "start.mjs"), "--version"], { env: { CRDLIFT_WORK_DIR: work } });
+  const env = { CRDLIFT_WORK_DIR: work, ...(imageFiles && { CRDLIFT_PAYLOAD_DIR: payload, CRDLIFT_PROGRAM: program }) };
+  await run(process.execPath, [join(imageFiles ?? payload, "start.mjs"), "--version"], { env });
   return work;
 }
 
@@ -272,7 +274,21 @@ test("an image that has the code gets none from the chart, and the Dockerfile pu
   const isUninstallRbac = ({ kind, metadata }) => /Role|Account/.test(kind) && metadata.name.endsWith("-uninstall");
   expect(JSON.stringify(objects.filter((object) => !isUninstallRbac(object))).length).toBeLessThan(30_000);
   const { value } = podsIn(objects)[0].spec.containers[0].env.find(({ name }) => name === "CRDLIFT_PROGRAM");
-  expect(readFileSync(join(libraryChart, "../../Dockerfile"), "utf8")).toContain(` ${value}\n`);
+  const dockerfile = readFileSync(join(libraryChart, "../../Dockerfile"), "utf8");
+  expect(dockerfile).toContain(` ${value}\n`);
+  expect(JSON.stringify(objects.filter(({ kind }) => kind === "ConfigMap"))).not.toMatch(/\.m?js/);
+  expect(dockerfile).toContain("/src/hooks/chart /opt/crdlift/hooks/chart\n");
+  for (const { spec } of podsIn(objects))
+    expect(spec.containers[0].command).toEqual(["node", "/opt/crdlift/hooks/chart/files/start.mjs"]);
+  expect(readdirSync(join(await unpack(objects, join(libraryChart, "files")), "crds/crdlift/crds"))).toHaveLength(1);
+});
+
+test("a released chart's digest pins the default image, and no other", async () => {
+  const pinned = `docker.io/library/node:24-alpine@sha256:${createHash("sha256").digest("hex")}`;
+  const chart = writeChart({ files: { ...plain, "charts/crdlift/files/pinned-image": `${pinned}\n` } });
+  const imageWith = async (...flags: string[]) => podsIn(await render(chart, flags))[0].spec.containers[0].image;
+  expect(await imageWith()).toBe(pinned);
+  expect(await imageWith("--set-string=crdlift.image.tag=22")).toBe("docker.io/library/node:22");
 });
 
 test("a pack stands for its sources, and one that is out of date is refused", async () => {

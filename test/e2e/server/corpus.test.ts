@@ -13,6 +13,7 @@ import { crdlift, exited } from "../../support/cli.js";
 import { corpusDir, describeWithCorpus } from "../../support/corpus.js";
 import { slowTest } from "../../support/full.js";
 import { repositoryRoot, waitFor } from "../../support/lab.js";
+import { verdictOf } from "../../support/read-only.js";
 import { useWidgets, type Widgets } from "../../support/widgets.js";
 
 const NUMERIC = new Intl.Collator("en", { numeric: true });
@@ -65,6 +66,15 @@ describeWithCorpus("real CRD histories", () => {
       : [formatPath(path)];
   }
 
+  async function expectSamePlans(w: Widgets, folder: string, flags: string[]) {
+    const args = ["plan", `--crds=${join(corpusDir, folder, "crds")}`, `--release=${w.namespace}`, ...flags];
+    const full = await crdlift(lab, args);
+    // The same user, so that only the flag differs.
+    const readOnly = await crdlift(lab, [...args, "--read-only"]);
+    expect(verdictOf(readOnly)).toEqual(verdictOf(full));
+    expect(readOnly.requests.filter(({ method }) => method !== "GET")).toEqual([]);
+  }
+
   async function hop(w: Widgets, project: string, from: string, to: string) {
     await lab.kubectl(["create", "-f", join(corpusDir, project, from, "objects.yaml")], {
       env: { KUBECACHEDIR: join(lab.dir, project + from) },
@@ -72,6 +82,7 @@ describeWithCorpus("real CRD histories", () => {
     const before = await objectsOf(w);
     expect(before.length).toBeGreaterThan(0);
     const flags = project === "gateway-api" && from === "v0.5.1" ? ["--allow=object-invalid"] : [];
+    await expectSamePlans(w, `${project}/${to}`, flags);
     if (flags.length > 0) {
       const refused = await upgrade(w, `${project}/${to}`, [], 1);
       const named = new Set(

@@ -72,6 +72,7 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
     owners: withOwner(others, { ...me, rollingOut }),
     source: isShared ? source : me,
     stage,
+    since: stage === "bridge" ? bridgedSince(record, context.observed.now) : undefined,
     labels: keysOf(labels, lingering("labels")),
     annotations: keysOf(annotations, lingering("annotations")),
     input: stage === "final" ? inputOf(shipped) : undefined,
@@ -88,6 +89,11 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
     rollback: (stage === "bridge" && upgrade.isRollback) || undefined,
   };
   return { record: advanced, progress: advancedProgress(crd, to, context), vouches: true };
+}
+
+/** An upgrade that is tried again, or follows one that never finished, doesn't start the clock again. */
+function bridgedSince(record: CrdRecord | undefined, now: number): string | undefined {
+  return record?.stage === "bridge" ? record.since : new Date(now).toISOString().replace(/\.\d+/, "");
 }
 
 /** Whether this release shares the CRD, and has a new copy whose operator has not been seen to roll out. */

@@ -3,7 +3,8 @@ import { originOf } from "../../migration/changes.js";
 import { howToAllow } from "../../model/allowance.js";
 import type { Schema } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
-import { equal, quote } from "../../model/json.js";
+import { hideIn, quoteValue } from "../../model/hidden.js";
+import { equal } from "../../model/json.js";
 import { objectName, type KubeObject } from "../../model/kube.js";
 import { formatPath, startsWith, type Path } from "../../model/path.js";
 import type { Verdict, Violation } from "../../model/violation.js";
@@ -31,7 +32,7 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
     ...common,
     code: "migration-loses-value",
     path: formatPath(origin),
-    message: `${quote(value)} would move to ${formatPath(path)}, which the new schema lacks`,
+    message: `${quoteValue(value)} would move to ${formatPath(path)}, which the new schema lacks`,
     remedy: "Remove the value from the object, or add a step that moves or drops it.",
   }));
   return [...(migrator ? stepFindings(migrated, migrator) : []), ...losses];
@@ -45,8 +46,8 @@ export function stepFindings(migrated: Migrated, migrator: Migrator): Finding[] 
     code: "migration-conflict",
     path: formatPath(from),
     message: equal(from, to)
-      ? `holds ${quote(values[1])}, but a migration sets it to ${quote(values[0])}`
-      : `is ${quote(values[0])}, but its new place, ${formatPath(to)}, holds ${quote(values[1])}`,
+      ? `holds ${quoteValue(values[1])}, but a migration sets it to ${quoteValue(values[0])}`
+      : `is ${quoteValue(values[0])}, but its new place, ${formatPath(to)}, holds ${quoteValue(values[1])}`,
     remedy: equal(from, to)
       ? "Give it that value, or remove it."
       : "Give both paths the same value, or remove one of them.",
@@ -55,7 +56,8 @@ export function stepFindings(migrated: Migrated, migrator: Migrator): Finding[] 
     const found = { ...common, path: formatPath(originOf(path, migrated.changes)) };
     if (kind === "refused") return { ...found, code: "migration-refused", message };
     const remedy = "Correct the value, or the expression.";
-    return { ...found, code: "migration-failed", message: `in the migration ${migration}, ${message}`, remedy };
+    const cause = hideIn(message, migrated.stored, migrated.result);
+    return { ...found, code: "migration-failed", message: `in the migration ${migration}, ${cause}`, remedy };
   });
   if (isRepeatable(migrated, migrator)) return [...conflicts, ...faults];
   const message = "would change again each time that the migrations run";

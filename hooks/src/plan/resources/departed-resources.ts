@@ -20,6 +20,7 @@ export function planDepartedResource(resource: DepartedResource, { observed, his
   const object = describeReference(reference);
   const common = { wave: "resources", crd: crdNameOf(reference), object, reference, live } as const;
   if (verdict.kind === "remove") {
+    if (resource.isUndeletable) return { steps: [], findings: [deletionForbidden(reference)] };
     if (hasTried(history, "delete-resource", object)) return NOTHING;
     const step: Step = {
       ...common,

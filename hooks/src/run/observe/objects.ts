@@ -3,11 +3,13 @@ import { isApiError } from "../../cluster/errors.js";
 import { pages, type Page } from "../../cluster/list.js";
 import { pathOf, resourceOf } from "../../cluster/paths.js";
 import { readableVersion, usesWebhook, type Crd } from "../../model/crd.js";
+import { showWords } from "../../model/hidden.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { DepartedCrd } from "../../model/observed.js";
 import type { CrdUpgrade } from "../../plan/assess/crd-upgrade.js";
 import { ObjectScanner } from "../../plan/planner.js";
 import type { IsReplaced, ScannedCrd } from "../../plan/objects/scan.js";
+import { walk } from "../../schema/walk.js";
 import type { RunContext } from "../context.js";
 
 /** Each holds two pages. */
@@ -38,6 +40,8 @@ export async function scanObjects(
 ): Promise<ScannedCrd> {
   const { view } = upgrade;
   if (view === undefined || view.needs === "nothing") return { upgrade };
+  for (const schema of view.needs === "bodies" ? [view.old, view.target ?? {}] : [])
+    walk(schema, (node) => showWords(node.enum));
   const scanner = new ObjectScanner(upgrade, view, isReplaced);
   const started = Date.now();
   let done = 0;

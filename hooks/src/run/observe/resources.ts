@@ -1,6 +1,7 @@
 import pMap from "p-map";
 import type { Cluster } from "../../cluster/cluster.js";
 import { ignoring, isApiError } from "../../cluster/errors.js";
+import { may } from "../../cluster/may.js";
 import { pathOf, resourceAt } from "../../cluster/paths.js";
 import { crdNameOf, sameObject, type CarriedReference } from "../../model/carried.js";
 import { readableVersion, versionNamed } from "../../model/crd.js";
@@ -40,7 +41,8 @@ export function observeCarried(lookup: Lookup, references: CarriedReference[]): 
     async (recorded) => {
       try {
         const reference = await asServed(lookup, recorded);
-        return { reference: recorded, live: reference && (await lookup.cluster.get(objectPath(reference))) };
+        const live = reference && (await lookup.cluster.get(objectPath(reference)));
+        return { reference: recorded, live, isUndeletable: live && !(await mayDelete(lookup.cluster, recorded)) };
       } catch (error) {
         if (isApiError(error, 403)) return { reference: recorded, forbidden: true };
         throw error;
@@ -48,6 +50,15 @@ export function observeCarried(lookup: Lookup, references: CarriedReference[]): 
     },
     FEW_AT_ONCE,
   );
+}
+
+/** A read-only plan can't ask, and plans for a user who may. */
+async function mayDelete(
+  cluster: Cluster,
+  { apiVersion, plural, namespace, name }: CarriedReference,
+): Promise<boolean> {
+  const permission = { verb: "delete", group: splitApiVersion(apiVersion).group, resource: plural, namespace, name };
+  return (await may(cluster, permission).catch(ignoring(403))) ?? true;
 }
 
 /** Where an object is, at the version that it was read through or is to be applied at. */

@@ -28,6 +28,7 @@ import { observeResources, type Lookup } from "../observe/resources.js";
 import { VersionUsers } from "../observe/version-users.js";
 import { observeWorkloads, withOperated } from "../observe/workloads.js";
 import { FEW_AT_ONCE } from "../pool.js";
+import { REVISIONS_UNREAD } from "../read-only.js";
 import type { Operation } from "../run.js";
 
 const CANNOT_LIST: Finding = {
@@ -88,6 +89,7 @@ export class Upgrade implements Operation {
       ...resources.shipped.flatMap(({ reference, live }) => (live ? [] : (reference?.namespace ?? []))),
     ]);
     const findings = lookup.crds.listed === undefined && self.release !== undefined ? [CANNOT_LIST] : [];
+    if (settings.readOnly && revisions === undefined && hasWork) findings.push(REVISIONS_UNREAD);
     const facts = {
       self,
       departed,

@@ -7,6 +7,7 @@ import { conditionsOf, meetsCondition } from "../../model/carried.js";
 import { LAST_APPLIED, toolOf } from "../../model/deployer.js";
 import { withoutCollisions } from "../../model/field-set.js";
 import type { Finding } from "../../model/finding.js";
+import { hideIn } from "../../model/hidden.js";
 import { childrenIn, clone, isObject, type Json } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
 import { jsonPatch, unchangedSince } from "../../model/patch.js";
@@ -134,7 +135,7 @@ export async function waitForCondition(
     const live = await context.cluster.get(objectPath(reference));
     if (meetsCondition(live, condition)) return undefined;
     const reason = conditionsOf(live).find(({ type }) => type === condition.split("=")[0])?.message;
-    return `${object} is not ${condition}${reason ? `: ${shortened(reason)}` : ""}`;
+    return `${object} is not ${condition}${reason ? `: ${shortened(hideIn(reason, { ...live, status: undefined }))}` : ""}`;
   };
   await waitOnOperator(context, probe, crd);
 }

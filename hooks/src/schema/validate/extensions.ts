@@ -1,5 +1,6 @@
 import type { Schema } from "../../model/crd.js";
-import { canonical, isObject, own, quote, type Json, type JsonObject } from "../../model/json.js";
+import { quoteValue } from "../../model/hidden.js";
+import { canonical, isObject, own, type Json, type JsonObject } from "../../model/json.js";
 import { valueAt } from "../../model/path.js";
 import type { Violation } from "../../model/violation.js";
 import { FORMATS } from "./formats.js";
@@ -14,7 +15,7 @@ export function duplicates(list: Json[], schema: Schema): Violation[] {
   return list.flatMap((item, i) => {
     const identity = keys && isObject(item) ? Object.fromEntries(keys.map((key) => [key, own(item, key)])) : item;
     const text = canonical(identity);
-    if (seen.has(text)) return violation("x-kubernetes-list-type", keys ?? type, `repeats ${quote(identity)}`, i);
+    if (seen.has(text)) return violation("x-kubernetes-list-type", keys ?? type, `repeats ${quoteValue(identity)}`, i);
     seen.add(text);
     return [];
   });
@@ -26,7 +27,7 @@ export function scaleViolations(object: JsonObject, scale: JsonObject): Violatio
     const path = typeof jsonPath === "string" ? jsonPath.split(".").slice(1) : [];
     const count = path.length > 0 ? valueAt(object, path) : undefined;
     if (count === undefined || (Number.isInteger(count) && Number(count) >= 0 && Number(count) < 2 ** 31)) return [];
-    return violation("scale", jsonPath, `${quote(count)} is not a number of replicas, as /scale needs`, ...path);
+    return violation("scale", jsonPath, `${quoteValue(count)} is not a number of replicas, as /scale needs`, ...path);
   });
 }
 
@@ -62,9 +63,14 @@ export function embeddedResource(object: JsonObject): Violation[] {
   expect(isObject(metadata), "must be an object", "metadata");
   const name = valueAt(metadata, ["name"]) ?? "";
   const namespace = valueAt(metadata, ["namespace"]) ?? "";
-  expect(typeof name === "string" && !/^\.\.?$|[/%]/.test(name), `${quote(name)} is not a name`, "metadata", "name");
+  expect(
+    typeof name === "string" && !/^\.\.?$|[/%]/.test(name),
+    `${quoteValue(name)} is not a name`,
+    "metadata",
+    "name",
+  );
   const isNamespace = namespace === "" || (typeof namespace === "string" && FORMATS.k8sshortname(namespace));
-  expect(isNamespace, `${quote(namespace)} is not a namespace`, "metadata", "namespace");
+  expect(isNamespace, `${quoteValue(namespace)} is not a namespace`, "metadata", "namespace");
   for (const field of ["labels", "annotations"]) {
     const map = valueAt(metadata, [field]) ?? {};
     expect(isObject(map), "must be an object", "metadata", field);

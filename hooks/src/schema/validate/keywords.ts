@@ -1,5 +1,6 @@
 import type { Schema } from "../../model/crd.js";
 import { counted, truncated } from "../../model/finding.js";
+import { quoteValue } from "../../model/hidden.js";
 import { canonical, equal, isNumeric, isObject, own, quote, type Json } from "../../model/json.js";
 import type { Violation } from "../../model/violation.js";
 import { enforcedSince, formatNamed } from "./formats.js";
@@ -28,13 +29,13 @@ export function compileKeywords(schema: Schema): KeywordCheck {
   const since = enforcedSince(format);
   return (value, report) => {
     if (types.length > 0 && !(value === null ? schema.nullable : types.some((type) => isOfType(value, type)))) {
-      report(violation("type", types.join(" or "), `${quote(value)} is not of type ${types.join(" or ")}`));
+      report(violation("type", types.join(" or "), `${quoteValue(value)} is not of type ${types.join(" or ")}`));
     }
     for (const found of sizeViolations(value, schema)) report(found);
     const absent = isObject(value) ? schema.required?.filter((name) => own(value, name) === undefined) : undefined;
     for (const name of absent ?? []) report(violation("required", true, "is required", name));
     if (allowed.length > 0 && (value === null || !allowed.some((option) => equal(option, value)))) {
-      report(violation("enum", allowed, `${quote(value)} is not one of ${quote(allowed, 200)}`));
+      report(violation("enum", allowed, `${quoteValue(value)} is not one of ${quote(allowed, 200)}`));
     }
     if (isNumeric(value)) for (const found of numberViolations(value, schema)) report(found);
     if (typeof value !== "string") return;
@@ -127,7 +128,7 @@ function checkText(
 ): void {
   const rule = `the ${keyword} ${truncated(argument, 120)}`;
   try {
-    if (!test()) report(violation(keyword, argument, `${quote(value)} does not match ${rule}`));
+    if (!test()) report(violation(keyword, argument, `${quoteValue(value)} does not match ${rule}`));
   } catch (error) {
     if (!(error instanceof Unsupported || error instanceof SyntaxError)) throw error;
     report(violation(keyword, argument, `${rule} was not evaluated: ${error.message}`), "unchecked");

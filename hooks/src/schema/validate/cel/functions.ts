@@ -1,6 +1,6 @@
 import { Optional } from "@marcbachmann/cel-js";
 import { UnsignedInt } from "@marcbachmann/cel-js/evaluator";
-import { quote } from "../../../model/json.js";
+import { quoteValue } from "../../../model/hidden.js";
 import { Unsupported } from "../regex.js";
 import { parseGoDuration, parseTimestamp } from "../time.js";
 import { spend } from "./budget.js";
@@ -32,7 +32,7 @@ function fields(value: unknown): Map<unknown, unknown> {
 
 function toMap(entries: [unknown, unknown][]): Map<unknown, unknown> {
   const map = new Map(entries);
-  if (map.size < entries.length) throw new RuleError(`a key repeats in ${quote(entries.map(([key]) => key))}`);
+  if (map.size < entries.length) throw new RuleError(`a key repeats in ${quoteValue(entries.map(([key]) => key))}`);
   return map;
 }
 

@@ -1,6 +1,7 @@
 import { Optional } from "@marcbachmann/cel-js";
 import type { CelRule, Schema } from "../../../model/crd.js";
 import { truncated } from "../../../model/finding.js";
+import { hideIn } from "../../../model/hidden.js";
 import type { Json } from "../../../model/json.js";
 import { parsePattern, type Path } from "../../../model/path.js";
 import type { Verdict } from "../../../model/violation.js";
@@ -40,28 +41,28 @@ export class RuleRunner {
         this.verdict.violations.push({
           ...found,
           path: [...path, ...fieldPath(rule)],
-          message: messageOf(rule, variables),
+          message: messageOf(rule, variables, value),
         });
       } else if (this.isMalformed) {
         // A rule may rely on the other keywords. Its error says nothing that the verdict does not say already.
       } else if ("error" in outcome) {
         this.verdict.violations.push({
           ...found,
-          message: `the rule ${brief(rule.rule)} ends in an error: ${outcome.error}`,
+          message: `the rule ${brief(rule.rule)} ends in an error: ${hideIn(outcome.error, value)}`,
         });
       } else {
         this.verdict.unchecked.push({
           ...found,
-          message: `the rule ${brief(rule.rule)} was not evaluated: ${outcome.unsupported}`,
+          message: `the rule ${brief(rule.rule)} was not evaluated: ${hideIn(outcome.unsupported, value)}`,
         });
       }
     }
   }
 }
 
-function messageOf(rule: CelRule, variables: { self: unknown; oldSelf: unknown }): string {
+function messageOf(rule: CelRule, variables: { self: unknown; oldSelf: unknown }, value: Json): string {
   const computed = rule.messageExpression ? compileProgram(rule.messageExpression).run(variables) : {};
-  const text = "value" in computed && typeof computed.value === "string" ? computed.value : "";
+  const text = "value" in computed && typeof computed.value === "string" ? hideIn(computed.value, value) : "";
   return brief(text.trim() || rule.message || `fails the rule ${rule.rule}`, 300);
 }
 

@@ -1,7 +1,8 @@
 import { Optional } from "@marcbachmann/cel-js";
 import { Duration, UnsignedInt } from "@marcbachmann/cel-js/evaluator";
 import type { Schema } from "../../../model/crd.js";
-import { isNumeric, isObject, own, quote, type Json, type JsonObject } from "../../../model/json.js";
+import { quoteValue } from "../../../model/hidden.js";
+import { isNumeric, isObject, own, type Json, type JsonObject } from "../../../model/json.js";
 import { childOf, mapValues } from "../../walk.js";
 import { Unsupported } from "../regex.js";
 import { parseDate, parseDurationFormat, parseTimestamp } from "../time.js";
@@ -142,6 +143,6 @@ export function asOpaque<T>(value: unknown, kind: string): T {
 /** The parsed text, or the error that the rule ends in. */
 export function parsed<T>(text: unknown, what: string, parse: (text: string) => T | undefined): T {
   const value = parse(asString(text));
-  if (value === undefined) throw new RuleError(`${quote(text)} is not ${what}`);
+  if (value === undefined) throw new RuleError(`${quoteValue(text)} is not ${what}`);
   return value;
 }
