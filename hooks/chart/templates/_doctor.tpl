@@ -23,6 +23,12 @@ spec:
 - apiGroups: [""]
   resources: [secrets]
   verbs: [get, list]
+- apiGroups: [""]
+  resources: [namespaces, services]
+  verbs: [get]
+- apiGroups: [authorization.k8s.io]
+  resources: [localsubjectaccessreviews]
+  verbs: [create]
 {{- end -}}
 
 {{- define "crdlift.doctorClusterRules" }}
@@ -38,6 +44,15 @@ spec:
 - apiGroups: [operators.coreos.com]
   resources: [catalogsources, clusterserviceversions, installplans, subscriptions]
   verbs: [get, list]
+- apiGroups: [olm.operatorframework.io]
+  resources: [clustercatalogs, clusterextensions]
+  verbs: [list]
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  verbs: [list]
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  verbs: [list]
 {{- range keys .crds | sortAlpha }}
 {{- $name := splitn "." 2 . }}
 - apiGroups: [{{ quote $name._1 }}]

@@ -20,7 +20,7 @@ export function addDoctor(program: Command): void {
   defineCommand(
     program,
     "doctor",
-    "say why an operator's install is stuck, and how to get it moving; never writes",
+    "say why an operator's install is stuck, and how to get it moving; changes nothing",
     "crdlift doctor --release gpu-operator --namespace gpu-operator",
   )
     .option("--release <name>", "look only at this Helm release or Argo CD Application")

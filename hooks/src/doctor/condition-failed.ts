@@ -6,7 +6,7 @@ import { complaintOf } from "./conditions.js";
 import { inEachCrd } from "./each-crd.js";
 import type { Evidence } from "./evidence.js";
 import { objectsOf } from "./read/crds.js";
-import { OLM_GROUP } from "./read/olm.js";
+import { OLM_GROUP, OLM_V1_GROUP } from "./read/olm.js";
 
 const MOST_NAMED = 20;
 
@@ -14,7 +14,7 @@ const MOST_NAMED = 20;
 export function conditionFailed(evidence: Evidence): Promise<Finding[]> {
   return inEachCrd(evidence, async (crd) => {
     evidence.saw("CRD");
-    return crd.spec.group === OLM_GROUP ? [] : failedIn(evidence, crd);
+    return [OLM_GROUP, OLM_V1_GROUP].includes(crd.spec.group) ? [] : failedIn(evidence, crd);
   });
 }
 

@@ -1,10 +1,8 @@
 import { namesWebhook, usesWebhook, type Crd } from "../model/crd.js";
 import { shellWord, type Finding } from "../model/finding.js";
-import type { Metadata } from "../model/kube.js";
 import type { Evidence } from "./evidence.js";
 import { readCrds } from "./read/crds.js";
-
-type EndpointSlice = { metadata: Metadata; endpoints?: { conditions?: { ready?: boolean } }[] | null };
+import { isServiceDown } from "./read/webhooks.js";
 
 export async function conversionWebhookDown(evidence: Evidence): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -26,12 +24,5 @@ export async function conversionWebhookDown(evidence: Evidence): Promise<Finding
 
 export async function isWebhookDown(evidence: Evidence, { spec }: Crd): Promise<boolean> {
   const service = spec.conversion?.webhook?.clientConfig?.service;
-  if (!namesWebhook(spec) || !service) return false;
-  const slices = await evidence.list<EndpointSlice>("discovery.k8s.io/v1", "endpointslices", {
-    namespace: service.namespace,
-    labelSelector: `kubernetes.io/service-name=${service.name}`,
-  });
-  if (slices.some(({ endpoints }) => endpoints?.some(({ conditions }) => conditions?.ready !== false))) return false;
-  const found = await evidence.optional(evidence.get<{ spec: { type?: string } }>("v1", "services", service));
-  return found?.spec.type !== "ExternalName";
+  return namesWebhook(spec) && service !== undefined && isServiceDown(evidence, service);
 }

@@ -1,8 +1,6 @@
 import type { Finding } from "../model/finding.js";
-import { containersOf, isReady } from "../workloads/pods.js";
-import type { Pod } from "../workloads/types.js";
 import type { Evidence } from "./evidence.js";
-import { hasCrashed, readOutput, readWorkloads, type Workload } from "./read/pods.js";
+import { isFailing, readOperatorLogs } from "./read/logs.js";
 import { servedAt, type Wanted } from "./read/served.js";
 
 const KIND = String.raw`(?<kind>[A-Z]\w*)`;
@@ -23,15 +21,11 @@ const COMPLAINTS = [
   String.raw`caches to sync kind source: \*${VERSION}\.${KIND}`,
 ].map((source) => new RegExp(source));
 
-const MOST_WORKLOADS = 100;
-
 /** The log alone proves nothing: the kind may have been installed since. */
 export async function crdMissing(evidence: Evidence): Promise<Finding[]> {
   const findings: Finding[] = [];
-  for (const { title, pods } of await suspects(evidence)) {
-    const [pod] = pods as [Pod];
-    const outputs = await Promise.all(containersOf(pod).map((container) => readOutput(evidence, pod, container)));
-    for (const { wanted, times } of complaintsIn(outputs.join("\n"))) {
+  for (const { title, pod, log } of await readOperatorLogs(evidence)) {
+    for (const { wanted, times } of complaintsIn(log)) {
       if ((await servedAt(evidence, wanted)).length > 0) continue;
       const others =
         wanted.group && (wanted.kind ?? wanted.plural)
@@ -50,22 +44,6 @@ export async function crdMissing(evidence: Evidence): Promise<Finding[]> {
     }
   }
   return findings;
-}
-
-function isFailing(pod: Pod): boolean {
-  return !isReady(pod) || containersOf(pod).some(hasCrashed);
-}
-
-/** An operator that lacks a kind may well be Ready. Across a whole cluster, only its name tells it from the rest. */
-async function suspects(evidence: Evidence): Promise<Workload[]> {
-  const all = await readWorkloads(evidence);
-  const failing = all.filter(({ pods }) => pods.some(isFailing));
-  const running = all.filter(
-    ({ name, pods }) => !pods.some(isFailing) && (evidence.scope.namespace || /operator|controller|manager/.test(name)),
-  );
-  const unread = failing.length + running.length - MOST_WORKLOADS;
-  if (unread > 0) evidence.gaps.add(`the logs of ${unread} more workloads were not read; narrow it with --namespace`);
-  return [...failing, ...running].slice(0, MOST_WORKLOADS);
 }
 
 /** One operator words the same lack in several ways. The fullest stands for them all. */

@@ -1,6 +1,7 @@
 import type { Cluster } from "../cluster/cluster.js";
 import { isApiError } from "../cluster/errors.js";
 import type { Finding, Severity } from "../model/finding.js";
+import { admissionWebhookDown } from "./admission-webhook-down.js";
 import { cgroupDriverMismatch } from "./cgroup-driver-mismatch.js";
 import { chartImageSkew } from "./chart-image-skew.js";
 import { conditionFailed } from "./condition-failed.js";
@@ -10,7 +11,9 @@ import { complaintsIn, crdMissing } from "./crd-missing.js";
 import { crdNotEstablished } from "./crd-not-established.js";
 import { crdTerminating } from "./crd-terminating.js";
 import { checkGpuNodes, checkReadiness, checkTaints } from "./daemonsets.js";
+import { errorRepeated } from "./error-repeated.js";
 import { Evidence, excerpt, type Check, type Scope } from "./evidence.js";
+import { apiServiceDown, namespaceTerminating } from "./foundations.js";
 import { hookFailed } from "./hook-failed.js";
 import { imageUnavailable } from "./image-unavailable.js";
 import { jobFailed } from "./job-failed.js";
@@ -18,11 +21,14 @@ import { managedFieldsStale } from "./managed-fields-stale.js";
 import { nodeNotReady } from "./node-not-ready.js";
 import { olmInstallStuck } from "./olm-install-stuck.js";
 import { olmNotReady } from "./olm-not-ready.js";
+import { kindUnwatched, permissionMissing } from "./permission-missing.js";
+import { releaseObjectsNotReady } from "./release-objects.js";
 import { releaseFailed, releasePending } from "./release-pending.js";
 import { releaseVersionUnserved } from "./release-version-unserved.js";
 import { storedVersionsStale } from "./stored-versions-stale.js";
 import { versionUnreadable } from "./version-unreadable.js";
 import { workloadNotReady } from "./workload-not-ready.js";
+import { writeRejected } from "./write-rejected.js";
 
 /** By the code that each one reports: what is unhealthy, and the causes that are known. */
 export const CHECKS: Readonly<Record<string, Check>> = {
@@ -50,6 +56,18 @@ export const CHECKS: Readonly<Record<string, Check>> = {
   "version-unreadable": versionUnreadable,
   "condition-failed": conditionFailed,
   "hook-failed": hookFailed,
+  "permission-missing": permissionMissing,
+  "error-repeated": errorRepeated,
+  "namespace-terminating": namespaceTerminating,
+};
+
+/** A hook that waits for a rollout leaves these out: they fail, or are slow, during any rollout. */
+const AT_REST: Readonly<Record<string, Check>> = {
+  "apiservice-down": apiServiceDown,
+  "admission-webhook-down": admissionWebhookDown,
+  "write-rejected": writeRejected,
+  "kind-unwatched": kindUnwatched,
+  "condition-failed in the manifest": releaseObjectsNotReady,
 };
 
 /** The codes that only say that something is unhealthy, and the known causes that take their place. */
@@ -64,18 +82,23 @@ export interface Examination {
   findings: Finding[];
   /** How many of each kind were looked at. */
   seen: ReadonlyMap<string, number>;
+  tried: ReadonlySet<string>;
 }
 
 export async function diagnose(cluster: Cluster, scope: Scope = {}): Promise<Finding[]> {
-  return (await examine(cluster, scope)).findings;
+  return (await examine(cluster, scope, CHECKS)).findings;
 }
 
 /** Runs every check. What could not be looked at is reported as `check-skipped`. */
-export async function examine(cluster: Cluster, scope: Scope): Promise<Examination> {
+export async function examine(
+  cluster: Cluster,
+  scope: Scope,
+  checks = { ...CHECKS, ...AT_REST },
+): Promise<Examination> {
   const evidence = new Evidence(cluster, scope);
   const found: Finding[] = [];
   const refusals = new Map<string, string[]>();
-  for (const [code, check] of Object.entries(CHECKS)) {
+  for (const [code, check] of Object.entries(checks)) {
     try {
       found.push(...(await check(evidence)));
     } catch (error) {
@@ -95,7 +118,7 @@ export async function examine(cluster: Cluster, scope: Scope): Promise<Examinati
     ),
     ...[...evidence.gaps].map((gap) => skipped(gap, "info")),
   ];
-  return { findings, seen: evidence.seen };
+  return { findings, seen: evidence.seen, tried: evidence.tried };
 }
 
 /** A workload may have two faults, so a cause stands in only for the symptom that it accounts for. */
@@ -103,6 +126,7 @@ function explains({ code, message }: Finding, cause: Finding): boolean {
   if (cause.severity !== "error") return false;
   if (cause.code === "daemonset-not-ready") return code === "workload-not-ready" && !message.includes("FailedCreate:");
   if (cause.code === "crd-missing") return complaintsIn(message).length > 0;
+  if (cause.code === "permission-missing") return message.includes("forbidden");
   if (cause.code === "image-unavailable") return /Image|Registry/.test(message);
   return cause.code === "chart-image-skew" && message.includes("exited with");
 }

@@ -14,12 +14,14 @@ export interface Scope {
 
 export type Check = (evidence: Evidence) => Promise<Finding[]>;
 
-/** What the checks read. Each thing is read once, when a check first asks for it, and nothing is ever written. */
+/** What the checks read. Each thing is read once, when a check first asks for it, and nothing is ever changed. */
 export class Evidence {
   /** Places that could not be looked at, by checks that went on without them. */
   readonly gaps = new Set<string>();
   /** How many of each kind were looked at. */
   readonly seen = new Map<string, number>();
+  /** What was done besides looking. */
+  readonly tried = new Set<string>();
   private readonly readings = new Map<unknown, Promise<unknown>>();
 
   constructor(

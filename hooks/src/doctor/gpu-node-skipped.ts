@@ -45,13 +45,20 @@ function skipOf(node: Node, all: DaemonSet[]): Skip | undefined {
   const isEssential = group === devicePlugins || skips(all);
   if (!nearest || (advertisesGpu(node) && !isEssential)) return undefined;
   const labels = lacking(nearest, node);
+  const withOwn = (label: string): string => {
+    const own = node.metadata.labels?.[label.split("=", 1)[0] ?? ""];
+    return own === undefined ? label : `${label} (the node has ${own || "it empty"})`;
+  };
   const isMeant = Object.entries(node.metadata.labels ?? {}).some(
     ([key, value]) => value === "false" && (key.endsWith("deploy.operands") || labels.includes(`${key}=true`)),
   );
   return {
     severity: isEssential && !advertisesGpu(node) && !isMeant ? "error" : "warning",
     object: `DaemonSet ${objectName(nearest)}`,
-    why: labels.length > 0 ? `its nodeSelector wants ${labels.join(", ")}` : "its node affinity does not match",
+    why:
+      labels.length > 0
+        ? `its nodeSelector wants ${labels.map(withOwn).join(", ")}`
+        : "its node affinity does not match",
   };
 }
 

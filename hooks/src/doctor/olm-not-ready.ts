@@ -5,7 +5,7 @@ import { isOwnedBy } from "../workloads/objects.js";
 import { isOverdue } from "../workloads/pod-trouble.js";
 import { complaintOf, conditionsIn, textOf, withReason, type Complaint } from "./conditions.js";
 import type { Evidence } from "./evidence.js";
-import { readOlm } from "./read/olm.js";
+import { readOlm, readOlmV1 } from "./read/olm.js";
 
 type Judge = (object: KubeObject, evidence: Evidence) => Complaint | undefined;
 
@@ -20,7 +20,8 @@ const JUDGES: Record<string, Judge> = {
     const text = withReason(phase ? `is ${phase}` : "has no phase", reason, field(csv, "message"));
     return { severity: isStuck ? "error" : "warning", text };
   },
-  Subscription: (subscription, { cluster }) => complaintOf(subscription, cluster.now()),
+  // Its spec names only packages and catalogs, which the message needs.
+  Subscription: (subscription, { cluster }) => complaintOf({ ...subscription, spec: undefined }, cluster.now()),
   InstallPlan(plan) {
     const phase = field(plan, "phase");
     if (phase === "RequiresApproval") return { severity: "warning", text: "waits for someone to set spec.approved" };
@@ -51,6 +52,23 @@ export async function olmNotReady(evidence: Evidence): Promise<Finding[]> {
       if (!complaint) continue;
       const { severity, text: message } = complaint;
       findings.push({ code: "olm-not-ready", severity, object: `${kind} ${objectName(object)}`, message });
+    }
+  }
+  return [...findings, ...(await ofOlmV1(evidence))];
+}
+
+/** Its conditions are ordinary ones. An extension names the namespace that it installs into. */
+async function ofOlmV1(evidence: Evidence): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const kind of ["ClusterExtension", "ClusterCatalog"]) {
+    for (const object of await readOlmV1(evidence, `${kind.toLowerCase()}s`)) {
+      const { namespace } = evidence.scope;
+      if (namespace && (valueAt(object, ["spec", "namespace"]) ?? namespace) !== namespace) continue;
+      evidence.saw("OLM object");
+      const { severity, text: message = "" } =
+        complaintOf({ ...object, spec: undefined }, evidence.cluster.now()) ?? {};
+      if (severity)
+        findings.push({ code: "olm-not-ready", severity, object: `${kind} ${objectName(object)}`, message });
     }
   }
   return findings;

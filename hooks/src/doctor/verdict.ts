@@ -4,7 +4,7 @@ import type { Scope } from "./evidence.js";
 
 /** Warnings about what may go wrong later. Any other says that something is not well now. */
 const LATENT = ["stored-versions-stale", "hook-failed"];
-const CLUSTER_WIDE = ["node", "CRD"];
+const CLUSTER_WIDE = ["node", "CRD", "APIService"];
 
 /** "Found no problem" is said only when everything that was looked at is ready. */
 export function verdict(findings: readonly Finding[]): string {
@@ -18,9 +18,9 @@ export function verdict(findings: readonly Finding[]): string {
   return `Found ${found}${also}${isPartial ? ", in what could be checked" : ""}.`;
 }
 
-export function lookedAt({ seen }: Examination, scope: Scope): string {
+export function lookedAt({ seen, tried }: Examination, scope: Scope): string {
   const what = [...seen].map(([kind, count]) => counted(count, kind)).join(", ") || "nothing";
-  return `Looked at ${describeScope(scope)}: ${what}.`;
+  return `Looked at ${describeScope(scope)}: ${what}.${tried.size > 0 ? ` Tried: ${[...tried].sort().join(", ")}.` : ""}`;
 }
 
 function describeScope({ namespace, release }: Scope): string {

@@ -7,8 +7,10 @@ import type { Evidence } from "./evidence.js";
 
 /** A webhook's Service can have ready pods that convert nothing, as after a rollback to an operator without one. */
 export function versionUnreadable(evidence: Evidence): Promise<Finding[]> {
-  return inEachCrd(evidence, async ({ metadata, spec }) =>
-    failures(await readVersions(evidence.cluster, spec)).map((failure) => ({
+  return inEachCrd(evidence, async ({ metadata, spec }) => {
+    const readings = await readVersions(evidence.cluster, spec);
+    evidence.tried.add("reads at every served version");
+    return failures(readings).map((failure) => ({
       code: "version-unreadable",
       severity: "error",
       crd: metadata.name,
@@ -16,6 +18,6 @@ export function versionUnreadable(evidence: Evidence): Promise<Finding[]> {
       remedy: usesWebhook(spec)
         ? `Run the operator whose webhook converts it, behind ${describeWebhook(spec)}, and see that the CRD's caBundle verifies that.`
         : `If objects are still stored in a version that has left the CRD, put that version back, and then run:\ncrdlift migrate ${shellWord(metadata.name)}`,
-    })),
-  );
+    }));
+  });
 }

@@ -38,6 +38,8 @@ export function ownersOf(metadata: Metadata, record: CrdRecord | undefined): Cla
   for (const key of Object.keys(labels).filter((key) => key.startsWith(OLM_LABEL))) {
     claims.push({ tool: "OLM", release: key.slice(OLM_LABEL.length) });
   }
+  const extension = labels["olm.operatorframework.io/owner-name"];
+  if (extension) claims.push({ tool: "OLM", release: extension });
   if (claims.length === 0 && isManagedBy(/^helm(-controller|\d|\.exe)?$/)) claims.push({ tool: "Helm" });
   return claims;
 }

@@ -46,7 +46,7 @@ test("a healthy cluster gets exit 0 and one line", async () => {
   expect(await doctor([])).toEqual({
     code: 0,
     stdout:
-      "Found no problem. Looked at all namespaces: 1 Deployment, 1 DaemonSet, 2 pods, 1 node, 1 Helm release, 1 CRD.\n",
+      "Found no problem. Looked at all namespaces: 1 Deployment, 1 DaemonSet, 2 pods, 1 node, 1 Helm release, 1 CRD. Tried: reads at every served version.\n",
     stderr: "",
   });
 });

@@ -1,5 +1,6 @@
 import { expect, test } from "@jest/globals";
 import { complaintOf } from "../../../hooks/src/doctor/conditions.js";
+import { repeatedIn } from "../../../hooks/src/doctor/error-repeated.js";
 import { gpuNodeSkipped } from "../../../hooks/src/doctor/gpu-node-skipped.js";
 import { troubleOf } from "../../../hooks/src/workloads/pod-trouble.js";
 
@@ -11,9 +12,27 @@ test.each([
   ["warning", { type: "Ready", status: "False", reason: "Progressing", lastTransitionTime: "2026-01-01T00:59:00Z" }],
   [undefined, { type: "Ready", status: "False", reason: "Suspended" }],
   [undefined, { type: "Progressing", status: "False" }],
+  ["warning", { type: "Ready", status: "True", reason: "NoGPUNodes" }],
+  [undefined, { type: "Ready", status: "True", reason: "NoErrors" }],
+  ["warning", { type: "Licensed", status: "False", reason: "Unpaid", lastTransitionTime: "2026-01-01T00:00:00Z" }],
+  [undefined, { type: "Licensed", status: "False", reason: "Unpaid", lastTransitionTime: "2026-01-01T00:59:00Z" }],
+  ["error", { type: "Licensed", status: "False", reason: "CheckFailed" }],
+  ["error", { type: "Progressing", status: "True", reason: "Retrying" }],
+  [undefined, { type: "Paused", status: "False" }],
+  [undefined, { type: "Degraded", status: "False", reason: "NoFailures" }],
   [undefined, { type: 7, status: {} }],
 ])("the severity is %s for the condition %j", (severity, condition) => {
   expect(complaintOf({ status: { conditions: [condition] } }, now)?.severity).toBe(severity);
+});
+
+test.each([
+  [3, "E0101 00:59:0N.000000 1 a.go:1] sync of item-N failed"],
+  [3, '{"level":"error","ts":"2026-01-01T00:59:0NZ","msg":"Reconciler error","reconcileID":"aN-b"}'],
+  [undefined, '{"level":"error","ts":"2026-01-01T00:10:0NZ","msg":"Reconciler error"}'],
+  [undefined, '{"level":"error","error":"the object has been modified"}'],
+  [undefined, '{"level":"info","msg":"no error"}'],
+])("%s repeats are counted in three lines like %s", (times, line) => {
+  expect(repeatedIn(["1", "2", "3"].map((n) => line.replaceAll("N", n)).join("\n"), now)?.times).toBe(times);
 });
 
 const daemonSet = (name: string, nodeSelector: object) => ({

@@ -1,13 +1,14 @@
 import { ignoring } from "../../cluster/errors.js";
 import { HELM_NAME, INSTANCE_LABEL } from "../../model/deployer.js";
 import { objectName, type Condition, type Metadata } from "../../model/kube.js";
+import type { PodSpec } from "../../workloads/types.js";
 import { shared, type Evidence } from "../evidence.js";
 
 /** A Deployment, StatefulSet, DaemonSet or Job. */
 export type Controller = {
   kind: string;
   metadata: Metadata;
-  spec: { replicas?: number; suspend?: boolean; template: { metadata?: Pick<Metadata, "labels"> } };
+  spec: { replicas?: number; suspend?: boolean; template: { metadata?: Pick<Metadata, "labels">; spec?: PodSpec } };
   status?: {
     conditions?: Condition[];
     readyReplicas?: number;

@@ -27,7 +27,7 @@ export const readCrds = shared(async (evidence): Promise<Crd[]> => {
   return crds;
 });
 
-function isOwned(metadata: Metadata, { release, namespace }: Scope): boolean {
+export function isOwned(metadata: Metadata, { release, namespace }: Scope): boolean {
   const byHelm = { release: metadata.annotations?.[HELM_NAME], namespace: metadata.annotations?.[HELM_NAMESPACE] };
   const owners = [byHelm, ...(usableRecord(metadata)?.owners ?? [])];
   return owners.some((owner) => owner.release === release && owner.namespace === namespace);

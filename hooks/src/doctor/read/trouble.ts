@@ -1,9 +1,11 @@
+import { errorIn } from "../../workloads/log-error.js";
 import { troubledContainer, type PodEvidence } from "../../workloads/pod-trouble.js";
 import { exitOf } from "../../workloads/pods.js";
 import type { ContainerStatus, Pod } from "../../workloads/types.js";
 import type { Evidence } from "../evidence.js";
 import { warningsAbout } from "./events.js";
 import { readLog } from "./pods.js";
+import { withoutTenantStrings } from "./tenants.js";
 
 export async function readPodEvidence(
   evidence: Evidence,
@@ -11,7 +13,10 @@ export async function readPodEvidence(
   container = troubledContainer(pod),
 ): Promise<PodEvidence> {
   const warnings = await warningsAbout(evidence, pod);
-  return { now: evidence.cluster.now(), warnings, log: container && (await lastLog(evidence, pod, container)) };
+  const log = container && (await lastLog(evidence, pod, container));
+  const error = errorIn(log);
+  const shown = error && (await withoutTenantStrings(evidence, error));
+  return { now: evidence.cluster.now(), warnings, log: shown === error ? log : shown };
 }
 
 /** The log of the run that ended, where one has. */
