@@ -38,7 +38,7 @@ const project = (name, more) => ({
     "\\.ts$": ["@swc/jest", { jsc: { target: "es2023", experimental: { keepImportAttributes: true } } }],
   },
   testEnvironment: "<rootDir>/test/support/jest/environment.js",
-  setupFiles: ["<rootDir>/test/support/jest/setup.js"],
+  setupFiles: ["<rootDir>/test/support/jest/setup.js", "<rootDir>/test/support/jest/show-values.ts"],
   ...more,
 });
 

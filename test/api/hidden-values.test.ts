@@ -62,7 +62,15 @@ scenario("no broken rule quotes an object's string, but a schema's own enum valu
     const { findings } = await expectHidden(w, (flags) => w.ship(crd, { flags, exits: 1, command: "plan" }));
     expect(findings.length).toBeGreaterThanOrEqual(4);
     for (const output of ["text", "markdown"]) {
-      const args = [program, "upgrade", "--release=main", `--crds=${await w.file([crd])}`, `--namespace=${w.namespace}`, "-o", output];
+      const args = [
+        program,
+        "upgrade",
+        "--release=main",
+        `--crds=${await w.file([crd])}`,
+        `--namespace=${w.namespace}`,
+        "-o",
+        output,
+      ];
       const { stdout, stderr } = await run(process.execPath, args, {
         env: { KUBECONFIG: lab.kubeconfig },
         allowFailure: true,

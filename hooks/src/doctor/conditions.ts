@@ -80,7 +80,7 @@ function severityOf({ type, status, reason = "", lastTransitionTime }: Condition
     const isHollow = BAD_IF_FALSE.test(type) && (isFailure || LACKS.test(reason));
     return isHollow || (isLate && WAITS.test(type)) ? "warning" : undefined;
   }
-  if (GOOD_IF_FALSE.test(type) || UNDER_WAY.test(type) || WAITS.test(type)) return undefined;
+  if (!type || GOOD_IF_FALSE.test(type) || UNDER_WAY.test(type) || WAITS.test(type)) return undefined;
   return isFailure ? "error" : isLate || !lastTransitionTime ? "warning" : undefined;
 }
 

@@ -9,7 +9,7 @@ import { withoutTenantStrings } from "./read/tenants.js";
 
 /** By its level, as klog, zap, logrus, slog and Java's loggers write it: a running program mentions many errors in passing. */
 const ERROR_LINE =
-  /^E\d{4} |(?:level|severity)"?[=:] ?"?error|^(?:\S+\s+){0,3}\W?ERROR\b|\bhttp: TLS handshake error.*(?:bad|unknown) certificate/i;
+  /^E\d{4} |(?:level|severity)"?[=:] ?"?(?:error|ERROR)|^(?:[^\s"]+\s+){0,3}\W?(?:ERROR\b|error\t)|\bhttp: TLS handshake error.*(?:bad|unknown) certificate/;
 /** Every controller meets these, and tries again. */
 const ROUTINE = /the object has been modified|context canceled/;
 const TIMES = 3;

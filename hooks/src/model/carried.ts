@@ -17,6 +17,8 @@ export interface CarriedReference extends ObjectReference {
   plural: string;
   /** The manifest itself asked never to be deleted. */
   keep?: boolean;
+  /** It has left the chart, and stays for lack of a permission. That holds up no uninstall. */
+  isLeftOver?: boolean;
 }
 
 export function carrierOf({ namespace, release, scope }: Identity): string {

@@ -89,6 +89,8 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
       return onCarried(step.reference, ["patch"]);
     case "apply-resource":
       return onCarried(step.reference, step.isNew ? ["create", "patch"] : ["patch"]);
+    case "delete-resource":
+      return cleanUps ? onCarried(step.reference, ["delete"]) : [];
     case "prune":
     case "disown":
       return cleanUps ? permissions([step.action === "prune" ? "delete" : "patch"], CRDS, { name: step.crd }) : [];
@@ -102,8 +104,6 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
       return step.workloads.flatMap(({ kind, ...target }) =>
         permissions(["get"], WORKLOADS[kind], { namespace: target.namespace, name: target.name }),
       );
-    // It is planned only where it is permitted.
-    case "delete-resource":
     case "wait-webhook":
     case "wait-condition":
     case "settle":

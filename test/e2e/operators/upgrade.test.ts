@@ -95,18 +95,19 @@ describeWithPods("upgrading a running operator", [], () => {
       const first: GadgetRelease = { number: 1, versions: ["v1", "v2"], webhook: "generated" };
       await gadgets.install(first);
       const second = { ...first, number: 2 };
-      await gadgets.upgradeSlowly(second, async () => {
+      const expectTrusted = async () => {
         const { caBundle } = (await gadgets.crd()).spec.conversion.webhook.clientConfig;
         const { data } = await gadgets.deployer.release.get("secret", "certificate");
         expect(atob(caBundle)).toContain(atob(data["ca.crt"]).trim());
         await gadgets.expectReadable("v1", "v2");
-      });
+      };
+      await gadgets.upgradeSlowly(second, expectTrusted);
       await expectOnlyTheCaOf(gadgets, "certificate");
       await gadgets.expectWorking(second);
 
-      // This time the pod stays, and only its Secret changes.
+      // This time the pod stays, and gets its new certificate only when the kubelet refreshes its volume.
       await gadgets.upgrade(second);
-      await expectOnlyTheCaOf(gadgets, "certificate");
+      await expectTrusted();
       await gadgets.expectWorking(second);
     },
   );

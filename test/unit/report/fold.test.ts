@@ -40,12 +40,18 @@ test("a long list of warnings is cut, and a command in their remedy stays one th
   );
 });
 
-test.each(["text", "markdown"])("errors and deletions are all named, and errors stand where a reader looks first, in %s", (output) => {
-  const steps = crds.map((crd) => ({ action: "prune", crd, description: "delete it" }));
-  const text = render(report([...like("error"), { code: "note", severity: "info", message: "noted" }], steps), output);
-  const order = ["kind13s\\).*delete it", "noted", "kind13s\\).*v1beta2 goes"];
-  expect(text).toMatch(new RegExp((output === "text" ? order : order.toReversed()).join("[^]*")));
-});
+test.each(["text", "markdown"])(
+  "errors and deletions are all named, and errors stand where a reader looks first, in %s",
+  (output) => {
+    const steps = crds.map((crd) => ({ action: "prune", crd, description: "delete it" }));
+    const text = render(
+      report([...like("error"), { code: "note", severity: "info", message: "noted" }], steps),
+      output,
+    );
+    const order = ["kind13s\\).*delete it", "noted", "kind13s\\).*v1beta2 goes"];
+    expect(text).toMatch(new RegExp((output === "text" ? order : order.toReversed()).join("[^]*")));
+  },
+);
 
 test("like steps are one line, on each side of the rollout", () => {
   const each = (phase: string, ...texts: string[]) =>

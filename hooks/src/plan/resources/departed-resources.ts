@@ -20,7 +20,8 @@ export function planDepartedResource(resource: DepartedResource, { observed, his
   const object = describeReference(reference);
   const common = { wave: "resources", crd: crdNameOf(reference), object, reference, live } as const;
   if (verdict.kind === "remove") {
-    if (resource.isUndeletable) return { steps: [], findings: [deletionForbidden(reference)] };
+    if (resource.isUndeletable && (reference.isLeftOver || !observed.isUninstall))
+      return { steps: [], findings: [deletionForbidden(reference)] };
     if (hasTried(history, "delete-resource", object)) return NOTHING;
     const step: Step = {
       ...common,
@@ -48,7 +49,9 @@ export function planDepartedResource(resource: DepartedResource, { observed, his
 /** The inventory has an object until it has gone, so that no crash orphans one. */
 export function stillListed(observed: Observed): CarriedReference[] {
   const remaining = observed.resources.departed.filter((at) => at.forbidden || fateOf(at, observed) !== undefined);
-  return remaining.map(({ reference }) => reference);
+  return remaining.map(({ reference, isUndeletable }) =>
+    isUndeletable ? { ...reference, isLeftOver: true } : reference,
+  );
 }
 
 function isDoubt({ whose }: Hold): boolean {
