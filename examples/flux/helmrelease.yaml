@@ -25,7 +25,7 @@ spec:
       sourceRef:
         kind: HelmRepository
         name: platform
-  # Where a chart still has a crds/ folder, Flux must leave it to the hooks.
+  # Where a chart still has a crds/ folder, the hooks apply it.
   install:
     crds: Skip
     strategy:

@@ -38,8 +38,6 @@ crdPatches: {}
 # -- Fail at render time if the release would not fit Helm's Secret. Argo CD and Helm's SQL storage have no such limit.
 sizeCheck: true
 
-# -- Set it if the rendered chart is applied by kubectl, kustomize or a Flux Kustomization. Job names then end in a digest, and there is no rollback Job.
-withoutHelm: false
 # -- Have Helm print the hooks' logs. `auto` does so only under Helm's own command, since Flux crashes on it.
 printLogs: auto
 

@@ -17,7 +17,9 @@ process.on("uncaughtException", (error) => {
 });
 
 const read = (key) => readFileSync(join(payload, key));
-for (const index of readdirSync(payload).filter((key) => key.endsWith(".index"))) {
+const indexes = readdirSync(payload).filter((key) => key.endsWith(".index"));
+// Where two name one file, the later one wins.
+for (const index of indexes.sort()) {
   for (const [path, keys] of Object.entries(JSON.parse(read(index)))) {
     mkdirSync(dirname(join(work, path)), { recursive: true });
     writeFileSync(join(work, path), "");

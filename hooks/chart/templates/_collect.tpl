@@ -1,11 +1,10 @@
 {{/*
-Sets crdFiles, migrationFiles and resourceFiles, each a dict of contents by path; manifests, a list of texts; hasTemplates;
+Sets crdFiles, migrationFiles, resourceFiles and manifests, each a dict of contents by path; hasTemplates;
 and optionalCrds, the names of the CRDs that values can turn off, where `crdlift adopt` has listed them.
 */}}
 {{- define "crdlift.collect" -}}
-{{- range list "crdFiles" "migrationFiles" "resourceFiles" "seen" }}{{ $_ := set $ . dict }}{{ end -}}
-{{- $_ := set . "manifests" list -}}
-{{- $_ = set . "optionalCrds" (regexFindAll "(?m)^[a-z0-9.-]+" (.root.Files.Get "crdlift/optional-crds.txt") -1) -}}
+{{- range list "crdFiles" "migrationFiles" "resourceFiles" "manifests" "seen" }}{{ $_ := set $ . dict }}{{ end -}}
+{{- $_ := set . "optionalCrds" (regexFindAll "(?m)^[a-z0-9.-]+" (.root.Files.Get "crdlift/optional-crds.txt") -1) -}}
 {{- $_ = set . "hasTemplates" (not (empty .optionalCrds)) -}}
 {{- include "crdlift.collectChart" (dict "hook" . "chart" .root "prefix" "") -}}
 {{- end -}}

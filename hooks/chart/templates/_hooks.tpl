@@ -20,7 +20,7 @@ those that work something out set it on the dict that they are given.
   {{- include "crdlift.uninstallJob" $hook -}}
   {{- if $hook.values.doctor.enabled }}{{ include "crdlift.doctor" $hook }}{{ end -}}
 {{- else -}}
-  {{- $_ := set $hook "manifests" (concat $hook.manifests (values $hook.resourceFiles | sortAlpha)) -}}
+  {{- $_ := set $hook "manifests" (merge $hook.manifests $hook.resourceFiles) -}}
   {{- if and $hook.values.enabled $hook.optionalCrds .Release.IsUpgrade -}}
     {{- $_ = set $hook "payload" list -}}
     {{- include "crdlift.codePayload" (dict "hook" $hook "events" "pre-upgrade") -}}
@@ -31,7 +31,9 @@ those that work something out set it on the dict that they are given.
   {{- end -}}
 {{- end -}}
 {{- range $hook.manifests }}
+{{- if trim . }}
 ---
 {{ . }}
+{{- end }}
 {{- end }}
 {{ end -}}

@@ -13,7 +13,6 @@
 
 {{- if .values.doctor.clusterRights }}{{ $clusterRules = print $clusterRules (include "crdlift.doctorClusterRules" .) }}{{ end -}}
 {{- $clusterRules = print $clusterRules (include "crdlift.keepRules" .) -}}
-{{- if .values.withoutHelm }}{{ $rules = print $rules "\n- {apiGroups: [batch], resources: [jobs], verbs: [delete]}" }}{{ end -}}
 {{- include "crdlift.identity" (dict "hook" . "suffix" "" "events" $events "rules" $rules "clusterRules" $clusterRules) -}}
 {{- if .values.rbac.create }}{{ include "crdlift.identity" $uninstall }}{{ end -}}
 {{- end -}}

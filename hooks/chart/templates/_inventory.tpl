@@ -1,11 +1,12 @@
 {{/*
-Sets crds (kinds by CRD name), namespacedCrds (names) and carried (a list of group, kind, namespace and name), for the RBAC
-rules and the contents.
+Sets crds (kinds by CRD name), namespacedCrds (names), templated (the names of those that are or were templates) and
+carried (a list of group, kind, namespace and name), for the RBAC rules and the contents.
 Documents are parsed only to read these names. What the hook gets is the text, untouched.
 */}}
 {{- define "crdlift.inventory" -}}
 {{- $crds := dict -}}
 {{- $namespaced := list -}}
+{{- $templated := list -}}
 {{- range $path, $text := .crdFiles -}}
   {{- $file := dict "text" $text -}}
   {{- include "crdlift.objectsIn" $file -}}
@@ -14,6 +15,7 @@ Documents are parsed only to read these names. What the hook gets is the text, u
       {{- $name := include "crdlift.textAt" (list . "metadata" "name") -}}
       {{- if contains "." $name }}{{ $_ := set $crds $name (include "crdlift.textAt" (list . "spec" "names" "kind")) }}{{ end -}}
       {{- if eq (include "crdlift.textAt" (list . "spec" "scope")) "Namespaced" }}{{ $namespaced = append $namespaced $name }}{{ end -}}
+      {{- if contains "crdlift/templates/" $path }}{{ $templated = append $templated $name }}{{ end -}}
     {{- else if and (eq (toString .kind) "Pack") (hasPrefix "crdlift.dev/" (toString .apiVersion)) -}}
       {{- range .crds }}{{ $_ := set $crds .name .kind }}{{ end -}}
       {{- range .crds }}{{ if eq (toString .scope) "Namespaced" }}{{ $namespaced = append $namespaced .name }}{{ end }}{{ end -}}
@@ -22,6 +24,9 @@ Documents are parsed only to read these names. What the hook gets is the text, u
 {{- end -}}
 {{- $_ := set . "crds" $crds -}}
 {{- $_ = set . "namespacedCrds" $namespaced -}}
+{{- range .optionalCrds }}{{ if hasKey $crds . }}{{ $templated = append $templated . }}{{ end }}{{ end -}}
+{{- $_ = set . "templated" (uniq $templated | sortAlpha) -}}
+{{- include "crdlift.sort" . -}}
 
 {{- $carried := list -}}
 {{- range $path, $text := .resourceFiles -}}

@@ -3,11 +3,9 @@
   (dict "suffix" "pre" "events" "pre-install,pre-upgrade" "args" (list "upgrade" "--phase=pre"))
   (dict "suffix" "post" "events" "post-install,post-upgrade" "args" (list "upgrade" "--phase=post"))
 -}}
-{{- if not .values.withoutHelm -}}
-  {{- range list "pre" "post" -}}
-    {{- $event := print . "-rollback" -}}
-    {{- $jobs = append $jobs (dict "suffix" $event "events" $event "args" (list "upgrade" (print "--phase=" .) "--rollback") "keep" true) -}}
-  {{- end -}}
+{{- range list "pre" "post" -}}
+  {{- $event := print . "-rollback" -}}
+  {{- $jobs = append $jobs (dict "suffix" $event "events" $event "args" (list "upgrade" (print "--phase=" .) "--rollback") "keep" true) -}}
 {{- end -}}
 {{- $args := concat (include "crdlift.releaseArgs" . | fromYamlArray) (include "crdlift.upgradeArgs" . | fromYamlArray) -}}
 {{- range $jobs -}}
@@ -73,18 +71,9 @@
 {{- end }}
 {{- end -}}
 
-{{/*
-Takes hook and suffix. A Job can't be changed, and only Helm and Argo CD replace one. So without them, its name
-changes with all that it runs.
-*/}}
+{{/* Takes hook and suffix. */}}
 {{- define "crdlift.jobName" -}}
-{{- $name := printf "%s-%s" .hook.name .suffix -}}
-{{- if .hook.values.withoutHelm -}}
-  {{- $inputs := list $name .hook.values .hook.root.Chart .hook.library.Chart -}}
-  {{- if ne .suffix "doctor" }}{{ $inputs = append $inputs .hook.digest }}{{ end -}}
-  {{- $name = printf "%s-%s" (trunc 54 $name | trimSuffix "-") (toJson $inputs | sha256sum | trunc 8) -}}
-{{- end -}}
-{{- $name -}}
+{{- .hook.name }}-{{ .suffix -}}
 {{- end -}}
 
 {{/* Takes hook and suffix. The time-out is crdlift's to keep: this only ends a pod that hangs, or never starts. */}}
@@ -134,8 +123,8 @@ spec:
 {{- if eq .suffix "post" }}{{ $_ := set $facts "after" (include "crdlift.jobName" (dict "hook" $hook "suffix" "pre")) }}{{ end -}}
 {{- if has .suffix (list "pre" "keep") -}}
   {{- $_ := set $facts "allow" $hook.values.allow -}}
-  {{- if $hook.values.withoutHelm }}{{ $_ = set $facts "family" $hook.name }}{{ end -}}
 {{- end -}}
+{{- if and $hook.templated (regexMatch "^(pre|post)" .suffix) }}{{ $_ := set $facts "templated" $hook.templated }}{{ end -}}
 {{- if eq .suffix "uninstall" }}{{ $_ := set $facts "code" (include "crdlift.codeNames" $hook | fromJsonArray) }}{{ end -}}
 {{- toJson $facts -}}
 {{- end -}}

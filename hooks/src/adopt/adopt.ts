@@ -1,12 +1,12 @@
-import { crdTemplatesIn, definitionsOf, namesOf } from "../helm/crd-templates.js";
+import { crdTemplatesIn, definitionsOf, resourceTemplatesIn } from "../helm/crd-templates.js";
+import { namesOf } from "../helm/partition.js";
 import { draftsOf, filesOf, libraryOf, type Draft, type Log } from "../helm/draft.js";
 import type { Chart } from "../load/chart.js";
 import { helmIgnore } from "../load/helmignore.js";
 import { missingSubchart } from "../load/subcharts.js";
 import { InputError } from "../model/input-error.js";
-import { checkKeptKinds, keepsResource, RESOURCES_KEPT, type KeptResources } from "./kept-resources.js";
+import { checkKeptKinds, keepsResource, noteKept, type KeptResources } from "./kept-resources.js";
 import { moveCrds } from "./move-crds.js";
-import { moveResources } from "./move-resources.js";
 import { crdNotMoved, moveTemplates } from "./move-templates.js";
 import { turnOffOwnHooks } from "./own-hooks.js";
 import { addLibrary, editDependencies } from "./vendor.js";
@@ -31,7 +31,8 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
   all.forEach(requireSubcharts);
   const drafts = all.filter(({ isForeign }) => !isForeign);
   const definitions = definitionsOf(all);
-  const fromFiles = moveCrds(drafts, log).map(namesOf);
+  const { all: inFiles, plain } = moveCrds(drafts, log);
+  const fromFiles = inFiles.map(namesOf);
   const templatesIn = (draft: Draft): ReturnType<typeof crdTemplatesIn> =>
     crdTemplatesIn(draft, definitions, options.crdTemplates);
   const templates = drafts.flatMap(templatesIn);
@@ -41,17 +42,24 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
 
   const kinds = [...fromFiles, ...templates.flatMap(({ crds }) => crds)];
   checkKeptKinds(kinds, options.keepResources);
-  if (options.keepResources !== undefined) log.findings.push(RESOURCES_KEPT);
+  const [top] = drafts as [Draft];
+  if (options.keepResources !== undefined) noteKept(top, kinds, options.keepResources, log);
   const carried = kinds.filter((crd) => !keepsResource(crd, options.keepResources));
-  for (const draft of drafts) moveResources(draft, carried, definitions, log);
-  turnOffOwnHooks(drafts, definitions, log);
-  const fromTemplates = moveTemplates(drafts, templatesIn, log);
+  turnOffOwnHooks(drafts, log);
+  const fromTemplates = moveTemplates(
+    drafts,
+    {
+      crdsIn: templatesIn,
+      resourcesIn: (draft) => resourceTemplatesIn(draft, definitions, carried),
+      plain: plain.map(({ metadata }) => metadata.name),
+    },
+    log,
+  );
   for (const draft of all.filter(({ isForeign }) => isForeign)) {
     const why = "its chart has a crdlift hook of its own";
     log.findings.push(...templatesIn(draft).flatMap((template) => crdNotMoved(draft, template, why)));
   }
 
-  const [top] = drafts as [Draft];
   for (const draft of all) if (draft !== top || libraryOf(chart)) editDependencies(draft);
   if (!libraryOf(chart)) await addLibrary(top, library, log);
   const files = filesOf(all);

@@ -1,4 +1,5 @@
-import type { CrdName } from "../helm/crd-templates.js";
+import type { Draft, Log } from "../helm/draft.js";
+import type { CrdName } from "../helm/partition.js";
 import type { Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
 import { quote } from "../model/json.js";
@@ -17,7 +18,15 @@ export function checkKeptKinds(crds: readonly CrdName[], kept: KeptResources = [
     throw new InputError(`--keep-resources: ${quote(unknown)} is the kind of none of the CRDs`);
 }
 
-export const RESOURCES_KEPT: Finding = {
+/** For the library, which would carry one that shares a template with a CRD. */
+export function noteKept({ files }: Draft, crds: readonly CrdName[], kept: KeptResources, log: Log): void {
+  const names = kept === true ? ["*"] : crds.filter((crd) => keepsResource(crd, kept)).map(({ name }) => name);
+  const head = "# The resources of these CRDs stay in the manifest.";
+  files.set("crdlift/kept-resources.txt", Buffer.from([head, ...new Set(names), ""].join("\n")));
+  log.findings.push(RESOURCES_KEPT);
+}
+
+const RESOURCES_KEPT: Finding = {
   code: "resources-kept",
   severity: "info",
   message: "a resource in the manifest needs its kind and version served before any hook runs",

@@ -1,3 +1,4 @@
+import { joinManifest } from "../helm/manifest.js";
 import { looksLikeCrd, toCrd } from "../load/crd.js";
 import { isManifestFile } from "../load/files.js";
 import { MIB } from "../load/limits.js";
@@ -15,10 +16,10 @@ const MOST_TEXT = MIB;
 const OTHER_FILES_SHARE = 0.7;
 const READS_CRDS = /(\.Files\.(?:Get|Glob|GetBytes|Lines) +\(?(?:printf +)?["`])crds\//g;
 
-type Found = { path: string; crds: Crd[] };
+type Found = { path: string; crds: Crd[]; wasTemplate: boolean };
 
-/** Moves CRDs to crdlift/crds/, where no deployer writes them unchecked. Returns all that the hook will get. */
-export function moveCrds(drafts: readonly Draft[], log: Log): Crd[] {
+/** Moves CRDs to crdlift/crds/, where no deployer writes them unchecked. Returns all that the hook will get, and those from templates/. */
+export function moveCrds(drafts: readonly Draft[], log: Log): { all: Crd[]; plain: Crd[] } {
   const found = drafts.map((draft) => ({ draft, already: crdsInPlace(draft), files: moveFrom(draft, log) }));
   const sizes = found.flatMap(({ draft, files }) => files.map(({ path }) => draft.files.get(path)?.length ?? 0));
   const others = [...(drafts[0]?.files ?? [])].filter(([path]) => !path.startsWith("crdlift/crds/"));
@@ -34,7 +35,10 @@ export function moveCrds(drafts: readonly Draft[], log: Log): Crd[] {
     }
     if (isLarge && files.length > 0) pack(draft, files, readers.length > 0, log);
   }
-  return found.flatMap(({ already, files }) => [...already, ...files.flatMap(({ crds }) => crds)]);
+  return {
+    all: found.flatMap(({ already, files }) => [...already, ...files.flatMap(({ crds }) => crds)]),
+    plain: found.flatMap(({ files }) => files.flatMap(({ crds, wasTemplate }) => (wasTemplate ? crds : []))),
+  };
 }
 
 function documentsOf({ chart, files }: Draft, path: string): SourceDocument[] {
@@ -76,12 +80,12 @@ function moveFrom(draft: Draft, log: Log): Found[] {
     else draft.files.set(from, joined(others));
     const crds = ours.flatMap((document) => document.crds);
     moved(log, draft, counted(crds.length, "CRD"), from, path);
-    return [{ path, crds }];
+    return [{ path, crds, wasTemplate: from.startsWith("templates/") }];
   });
 }
 
 function joined(documents: SourceDocument[]): Buffer {
-  return Buffer.from(documents.map(({ text }) => `---\n${text}${text.endsWith("\n") ? "" : "\n"}`).join(""));
+  return Buffer.from(joinManifest(documents));
 }
 
 /** A pack stands for its sources, so those that a template reads can stay, and are not sent to the hook. */

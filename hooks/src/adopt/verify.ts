@@ -1,5 +1,7 @@
+import { crdHookRefusal, crdHooksIn } from "../helm/crd-hooks.js";
 import { draftsOf, filesOf } from "../helm/draft.js";
-import { hookedCrds, takeCrds, type Rendered } from "../helm/manifest.js";
+import { hookedCrds, type Rendered } from "../helm/manifest.js";
+import { partition } from "../helm/partition.js";
 import { renderFiles, type RenderOptions } from "../helm/render.js";
 import type { Chart } from "../load/chart.js";
 import type { Finding } from "../model/finding.js";
@@ -18,7 +20,7 @@ export async function adoptAndVerify(
       error instanceof InputError ? error : Promise.reject(error as Error),
     );
   const before = await render(filesOf(await draftsOf(chart)));
-  const rendered = before instanceof InputError ? [] : takeCrds(before).crds;
+  const rendered = before instanceof InputError ? [] : partition(before).crds;
   const crdTemplates = rendered.map(({ source = "" }) => source.replace(/^[^/]+\/(?:charts\/[^/]+\/)*/, ""));
   const adopted = await adopt(chart, library, { ...options, crdTemplates });
   const withFindings = (...more: Finding[]): Adopted => ({ ...adopted, findings: [...adopted.findings, ...more] });
@@ -32,12 +34,15 @@ export async function adoptAndVerify(
       notRendered(after.reason.includes("crdlift.sizeCheck") ? "warning" : "error", `the copy: ${after.reason}`),
     );
   }
-  const left = takeCrds(after).crds.flatMap(({ object: { metadata }, source = "" }) =>
+  const left = partition(after).crds.flatMap(({ object: { metadata }, source = "" }) =>
     adopted.findings.some(({ crd }) => crd === metadata.name)
       ? []
       : crdNotMoved({ prefix: "" }, { path: source, crds: [metadata] }, "it is still rendered"),
   );
-  return { ...withFindings(...left), crds: [...new Set([...adopted.crds, ...hookedCrds(after)])] };
+  const remedy =
+    "Turn it off with --set, here and in the release's values. If it is harmless, give --allow own-crd-hook.";
+  const hooks = crdHooksIn(after, options.release ?? "release-name").map((hook) => crdHookRefusal(hook, remedy));
+  return { ...withFindings(...left, ...hooks), crds: [...new Set([...adopted.crds, ...hookedCrds(after)])] };
 }
 
 function notRendered(severity: Finding["severity"], message: string): Finding {

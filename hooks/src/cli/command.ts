@@ -9,6 +9,7 @@ import type { Report, Status } from "../model/report.js";
 import { findingFor } from "../report/failure.js";
 import { OUTPUTS, render, type Output } from "../report/render.js";
 import { renderFindings } from "../report/text.js";
+import { Halt } from "../run/context.js";
 
 /** The flags of every command. */
 export interface CommonOptions {
@@ -81,6 +82,8 @@ function withNews(report: Report, log: string): Report {
 }
 
 function reportOf(error: unknown, { phase }: CommonOptions & { phase?: string }): Report {
+  if (error instanceof Halt)
+    return { status: "refused", steps: [], findings: error.findings, summary: "Refused. Nothing was written." };
   // By then, `pre` and the deployer have done their part.
   const untouched = phase === "post" ? "The post phase did not start." : "Nothing was changed.";
   return {

@@ -1,35 +1,51 @@
-import type { Command } from "commander";
+import { Option, type Command } from "commander";
 import { readLibrary } from "../adopt/vendor.js";
 import { joinManifest, objectsIn, type Rendered } from "../helm/manifest.js";
 import { generate } from "../inject/argocd.js";
 import { inject, type InjectOptions } from "../inject/inject.js";
+import { inStages } from "../inject/stages.js";
+import { checkDestination, writeStages } from "../inject/write.js";
 import { isChartFolder } from "../load/chart.js";
 import { loadCrds, readSources } from "../load/release.js";
 import { InputError } from "../model/input-error.js";
 import { stringifyJson } from "../model/json.js";
+import type { Report } from "../model/report.js";
 import { withKeepResources } from "./adopt.js";
-import { defineCommand, reportFailure, type CommonOptions } from "./command.js";
+import { defineCommand, reportFailure, runCommand, type CommonOptions } from "./command.js";
 import { repeated } from "./flags.js";
 import { withValueFlags } from "./sources.js";
 
-type InjectFlags = CommonOptions & InjectOptions & { migrations?: string[] };
+type InjectFlags = CommonOptions & InjectOptions & { migrations?: string[]; out?: string; for?: "argocd" };
+
+const NEEDS_ORDER =
+  "give --out DIR, for kubectl or Flux, or --for argocd: applied as one stream, the operator would change before its CRDs are checked";
 
 export function addInject(program: Command): void {
   const command = defineCommand(
     program,
     "inject [path...]",
-    "print rendered manifests with crdlift's hooks in place of their CRDs and custom resources",
-    "crdlift inject manifests/ --release gpu --namespace gpu-system | kubectl apply -f -",
+    "put crdlift's Jobs in place of the CRDs and custom resources in rendered manifests",
+    "crdlift inject manifests/ --release gpu --namespace gpu-system --out deploy/",
   );
   withKeepResources(withValueFlags(command))
     .requiredOption("--release <name>", "what to call this set of manifests; keep it fixed")
     .requiredOption("-n, --namespace <name>", "where the hooks run")
+    .option("--out <dir>", "write pre/, main/ and post/, to be applied in that order")
+    .addOption(
+      new Option("--for <deployer>", "print one stream, whose hooks it runs in order")
+        .choices(["argocd"])
+        .conflicts("out"),
+    )
     .option("--migrations <path>", "Migration files; those among the manifests count too", repeated(String))
     .option("--app-version <version>", "orders this release against others (default: the workloads' version label)")
     .option("--chart <name>", "releases of one chart are ordered by their app versions")
-    .action((paths: string[], options: InjectFlags) =>
-      print(options, () => injectInto(paths.length > 0 ? paths : ["-"], options)),
-    );
+    .action((given: string[], options: InjectFlags) => {
+      const [paths, { out }] = [given.length > 0 ? given : ["-"], options];
+      if (out !== undefined) return runCommand(options, () => injectStages(paths, out, options));
+      return print(options, () =>
+        options.for ? injectInto(paths, options) : Promise.reject(new InputError(NEEDS_ORDER)),
+      );
+    });
 
   defineCommand(
     program,
@@ -41,6 +57,13 @@ export function addInject(program: Command): void {
   );
 }
 
+async function injectStages(paths: string[], out: string, options: InjectFlags): Promise<Report> {
+  checkDestination(out, paths);
+  await writeStages(inStages(await injectInto(paths, options)), out);
+  const summary = `Wrote ${out}. Apply pre/ and wait for its Job, then apply main/, and then post/.`;
+  return { status: "done", steps: [], findings: [], summary };
+}
+
 async function injectInto(paths: string[], options: InjectFlags): Promise<Rendered[]> {
   const chart = paths.find((path) => isChartFolder(path) || path.endsWith(".tgz"));
   if (chart) throw new InputError("is a chart; pipe `helm template --include-crds` into this", { file: chart });
@@ -48,10 +71,9 @@ async function injectInto(paths: string[], options: InjectFlags): Promise<Render
   // Empty output would have a deployer prune everything.
   if (sources.crds.length === 0) throw new InputError("holds no manifest", { file: sources.origin });
   // Here a fault still has its file and line.
-  if (loadCrds(sources).crds.length === 0)
-    process.stderr.write("crdlift: the manifests hold no CRD, so no hook is added.\n");
+  loadCrds(sources);
   const documents = [...sources.crds, ...sources.migrations].map(({ text, file }) => ({ text, source: file }));
-  return inject(documents, await readLibrary(), { ...options, baseValues: { crdlift: { withoutHelm: true } } });
+  return inject(documents, await readLibrary(), options);
 }
 
 /** Standard output has the manifests, or nothing: a failure must not be piped into an apply. */

@@ -19,7 +19,7 @@ export interface StoredRevision {
 export interface HelmReleaseBody {
   manifest?: string;
   hooks?: { manifest?: string }[];
-  info?: { description?: string };
+  info?: { description?: string; status?: string };
   chart?: {
     metadata?: { name?: string; version?: string; appVersion?: string; dependencies?: unknown[] };
     files?: { name: string; data: string | null }[] | null;
@@ -82,7 +82,12 @@ export async function writeRevision(
 ): Promise<void> {
   const text = gzipSync(stringifyJson(body), { level: 9 }).toString("base64");
   const data = { release: storage === "secrets" ? btoa(text) : text };
-  await cluster.mergePatch(pathOf(RESOURCES[storage], metadata), { data }, { fieldManager: "helm" });
+  const patch = { metadata: { labels: { status: body.info?.status } }, data };
+  await cluster.mergePatch(pathOf(RESOURCES[storage], metadata), patch, { fieldManager: "helm" });
+}
+
+export async function deleteRevision(cluster: Cluster, { storage, metadata }: StoredRevision): Promise<void> {
+  await cluster.text({ method: "DELETE", path: pathOf(RESOURCES[storage], metadata) });
 }
 
 /** Integers stay exact, since a revision may be written back with its values. */

@@ -8,7 +8,7 @@ import { isObject, stringifyJson, type JsonObject } from "../model/json.js";
 import { valueAt } from "../model/path.js";
 import { crdTemplatesIn, definitionsOf } from "./crd-templates.js";
 import { draftsOf, filesOf, type Draft } from "./draft.js";
-import { takeCrds } from "./manifest.js";
+import { partition } from "./partition.js";
 import { payloadsIn } from "./payload.js";
 import { renderFiles, type RenderOptions } from "./render.js";
 import { readValues } from "./values.js";
@@ -69,7 +69,7 @@ async function withRendered(
     payload
       .filter(([path]) => pattern.test(path))
       .map(([path, bytes], i) => rendered(`${path.replace(/^\w+\//, "")} #${i + 1}`, bytes));
-  const templated = takeCrds(documents).crds.map(({ object, source = "" }) =>
+  const templated = partition(documents).crds.map(({ object, source = "" }) =>
     rendered(`${source.replace(/^[^/]*\//, "")}, ${object.metadata.name}`, Buffer.from(stringifyJson(object))),
   );
   const crds = [...contents.crds, ...templated, ...inPayload(/^crds\/(?:.*\/)?crdlift\/(?:templates|resources)\//)];

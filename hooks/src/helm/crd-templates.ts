@@ -1,16 +1,11 @@
 /**
- * Finds the templates that may render a CRD under some values, which no single rendering can show. It errs towards
+ * Finds the templates that may render a kind under some values, which no single rendering can show. It errs towards
  * "may": what such a template renders is sorted by kind afterwards, so one too many costs nothing.
  */
-import type { Crd } from "../model/crd.js";
+import { splitDocuments } from "../load/text.js";
 import { isRendered, templatesOf, type Draft } from "./draft.js";
-import { definitionsIn, documentsIn, prints, typesOf, type Definitions } from "./template.js";
-
-export interface CrdName {
-  name: string;
-  group: string;
-  kind: string;
-}
+import type { CrdName } from "./partition.js";
+import { definitionsIn, type Definitions } from "./template.js";
 
 export interface CrdTemplate {
   path: string;
@@ -20,10 +15,6 @@ export interface CrdTemplate {
 
 const CRD_KIND = /\bkind["']?\s*:?\s*["']?CustomResourceDefinition\b/;
 const holdsCrd = (text: string): boolean => CRD_KIND.test(text) && text.includes("apiextensions.k8s.io");
-
-export function namesOf({ metadata, spec }: Crd): CrdName {
-  return { name: metadata.name, group: spec.group, kind: spec.names.kind };
-}
 
 /** Helm lets a parent's definition win over a subchart's. */
 export function definitionsOf(drafts: readonly Draft[]): Definitions {
@@ -44,13 +35,22 @@ export function crdTemplatesIn(draft: Draft, definitions: Definitions, known: re
 
   return templatesOf(draft).flatMap(([path, source]) => {
     if (!isRendered(path)) return [];
-    const documents = documentsIn(source).filter(prints);
     const texts = withIncluded(source, definitions);
-    const isOpaque = documents.some((tokens) => !typesOf(tokens, definitions).some(({ kind }) => kind));
-    const read = isOpaque ? filesRead(texts.join("\n"), crdFiles, draft) : [];
-    const holding = documents.length > 0 ? [...texts.filter(holdsCrd), ...read] : [];
+    // A document whose kind is written out can hold a file only as data.
+    const isOpaque = splitDocuments(source, path).some(({ text }) => !/^kind: *["']?\w/m.test(text));
+    const holding = [...texts.filter(holdsCrd), ...(isOpaque ? filesRead(texts.join("\n"), crdFiles, draft) : [])];
     return holding.length > 0 || known.includes(path) ? [{ path, crds: holding.flatMap(crdsNamedIn) }] : [];
   });
+}
+
+/** The paths of those that name one of these kinds or their groups, or a Migration. */
+export function resourceTemplatesIn(draft: Draft, definitions: Definitions, kinds: readonly CrdName[]): string[] {
+  const namesOne = (text: string): boolean =>
+    [...text.matchAll(/\b(?:kind|apiVersion)["']?: *["']?([\w.-]+)/g)].some(
+      ([, word]) => word === "crdlift.dev" || kinds.some(({ group, kind }) => word === kind || word === group),
+    );
+  const templates = templatesOf(draft).filter(([path]) => isRendered(path));
+  return templates.filter(([, source]) => withIncluded(source, definitions).some(namesOne)).map(([path]) => path);
 }
 
 function withIncluded(source: string, definitions: Definitions): string[] {
@@ -73,8 +73,11 @@ function filesRead(template: string, crdFiles: { path: string; text: string }[],
 }
 
 /** From YAML, JSON or a template of either, without parsing it. */
-export function crdsNamedIn(text: string): CrdName[] {
-  return text.split(/^---|^ *- (?=apiVersion: *["']?apiextensions)/m).flatMap((document) => {
+function crdsNamedIn(template: string): CrdName[] {
+  const items = splitDocuments(template, "").flatMap(({ text }) =>
+    text.split(/^ *- (?=apiVersion: *["']?apiextensions)/m),
+  );
+  return items.flatMap((document) => {
     const valueOf = (key: string, within: string): string | undefined =>
       new RegExp(`(?:^ +|[{,] *)"?${key}"?: *["']?([\\w.-]+)["']? *(?:[,}#\\r]|$)`, "m").exec(within)?.[1];
     const names = document.slice(Math.max(0, document.search(/(?:^ +|[{,] *)"?names"?:/m)));

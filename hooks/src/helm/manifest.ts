@@ -1,5 +1,5 @@
-import { looksLikeCrd } from "../load/crd.js";
 import { parseManifests } from "../load/manifest.js";
+import { splitDocuments } from "../load/text.js";
 import { isObject, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { isOfHook } from "../workloads/jobs.js";
@@ -11,16 +11,12 @@ export interface Rendered {
   source?: string;
 }
 
-export interface RenderedCrd {
-  object: KubeObject;
-  source?: string;
-}
+/** Helm 4 gives a post-renderer this annotation in place of a `# Source` comment. */
+const SOURCE = /(?:^# Source|\bpostrenderer\.helm\.sh\/postrender-filename"?): ["']?([^"'\r\n]+)/m;
 
 export function splitManifest(manifest: string): Rendered[] {
-  return manifest
-    .split(/^---(?=\s|$)/m)
-    .filter((text) => /^[ \t]*[^\s#]/m.test(text))
-    .map((text) => ({ text, source: /^# Source: (.+)$/m.exec(text)?.[1] }));
+  const documents = splitDocuments(manifest, "the rendered manifest", "keep");
+  return documents.map(({ text }) => ({ text, source: SOURCE.exec(text)?.[1] }));
 }
 
 export function joinManifest(documents: readonly Pick<Rendered, "text">[]): string {
@@ -39,24 +35,6 @@ export function objectsIn({ text, source = "the rendered manifest" }: Rendered):
     .filter((value): value is KubeObject => isObject(value) && isObject(value.metadata));
 }
 
-/** The other documents are left as they are, and most are never parsed. */
-export function takeCrds(documents: readonly Rendered[]): { crds: RenderedCrd[]; rest: Rendered[] } {
-  const [crds, rest]: [RenderedCrd[], Rendered[]] = [[], []];
-  for (const document of documents) {
-    const mayHoldOne = document.text.includes("CustomResourceDefinition") && !isOfKind(document, "ConfigMap");
-    const objects = mayHoldOne ? objectsIn(document) : [];
-    const { source } = document;
-    if (!objects.some(looksLikeCrd)) rest.push(document);
-    else {
-      for (const object of objects) {
-        if (looksLikeCrd(object)) crds.push({ object, source });
-        else rest.push({ text: stringifyJson(object), source });
-      }
-    }
-  }
-  return { crds, rest };
-}
-
 export function isOfKind({ text }: Rendered, ...kinds: string[]): boolean {
   return kinds.includes(/^kind: *["']?(\w+)/m.exec(text)?.[1] ?? "");
 }
@@ -69,4 +47,9 @@ export function hookedCrds(documents: readonly Rendered[]): string[] {
     .filter(isOfHook)
     .flatMap(({ data }) => (isObject(data) && typeof data.crds === "string" ? data.crds.split("\n") : []))
     .filter(Boolean);
+}
+
+/** The events of a Helm or Argo CD hook. Empty for an ordinary manifest. */
+export function hookEvents({ metadata: { annotations } }: KubeObject): string {
+  return annotations?.["helm.sh/hook"] ?? annotations?.["argocd.argoproj.io/hook"] ?? "";
 }

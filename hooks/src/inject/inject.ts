@@ -1,17 +1,21 @@
 import { checkKeptKinds, keepsResource, type KeptResources } from "../adopt/kept-resources.js";
 import { HOOKS_TEMPLATE, vendored } from "../adopt/vendor.js";
-import { namesOf, type CrdName } from "../helm/crd-templates.js";
-import { hookedCrds, manifestOf, objectsIn, takeCrds, type Rendered } from "../helm/manifest.js";
+import { crdHookRefusal, crdHooksIn } from "../helm/crd-hooks.js";
+import { hookedCrds, hookEvents, manifestOf, objectsIn, type Rendered } from "../helm/manifest.js";
+import { namesOf, objectsOf, partition, type Partition } from "../helm/partition.js";
 import { renderFiles, type RenderOptions } from "../helm/render.js";
+import { readValues } from "../helm/values.js";
 import type { Chart } from "../load/chart.js";
 import { toCrd } from "../load/crd.js";
 import { parseManifests } from "../load/manifest.js";
-import { looksLikeMigration } from "../load/migration.js";
 import { overlay } from "../load/subcharts.js";
-import type { Crd } from "../model/crd.js";
+import { withAllowed } from "../model/chart-codes.js";
+import { hasError, type Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
-import { stringifyJson } from "../model/json.js";
-import { splitApiVersion, type KubeObject } from "../model/kube.js";
+import { stringifyJson, type JsonObject } from "../model/json.js";
+import type { KubeObject } from "../model/kube.js";
+import { valueAt } from "../model/path.js";
+import { Halt } from "../run/context.js";
 
 export interface InjectOptions extends RenderOptions {
   release: string;
@@ -23,75 +27,69 @@ export interface InjectOptions extends RenderOptions {
 
 /** The same manifests, with the library chart's hooks in place of the CRDs, their resources and any Migration. */
 export async function inject(documents: Rendered[], library: Chart, options: InjectOptions): Promise<Rendered[]> {
-  const { crds: found, rest } = takeCrds(documents);
-  const hooked = hookedCrds(rest);
-  const fresh = found.filter(({ object }) => !hooked.includes(object.metadata.name));
-  if (fresh.length === 0) return rest;
-  if (hooked.length > 0) {
-    throw new InputError(
-      `the manifests have crdlift's hooks already, and ${fresh[0]?.object.metadata.name} outside them`,
-    );
-  }
-  const crds = fresh.flatMap(({ object, source = "the manifests" }) =>
-    parseManifests({ file: source, line: 1, text: stringifyJson(object) }).map((manifest) => toCrd(manifest, {})),
+  const sorted = partition(documents, (crd) => !keepsResource(crd, options.keepResources));
+  const hooked = hookedCrds(sorted.rest);
+  const outside = sorted.crds.find(({ object }) => !hooked.includes(object.metadata.name));
+  if (!outside && hooked.length === 0) return documents;
+  const allow = allowedBy(overlay(options.baseValues ?? {}, await readValues(options)));
+  const remedy = "Leave it out of the manifests. If it is harmless, add own-crd-hook to crdlift.allow.";
+  refuseFor(
+    withAllowed(
+      crdHooksIn(sorted.rest, options.release).map((hook) => crdHookRefusal(hook, remedy)),
+      allow,
+    ),
   );
-  const kinds = crds.map(namesOf);
-  checkKeptKinds(kinds, options.keepResources);
-  const carriedKinds = kinds.filter((crd) => !keepsResource(crd, options.keepResources));
-  const { staying, ...contents } = sortOut(rest, carriedKinds);
-  const files = [...chartFor(crds, contents, options), ...(await vendored(library))];
-  const waitFor = rolloutOf(contents.workloads, options.namespace);
+  // A chart's crds/ folder is both in its hooks and in what Helm prints.
+  if (!outside) return partition(documents).rest;
+  if (hooked.length > 0)
+    throw new InputError(
+      `the manifests have crdlift's hooks already, and ${outside.object.metadata.name} outside them`,
+    );
+  checkKeptKinds(objectsOf(sorted.crds).map(namesOf), options.keepResources);
+  const workloads = sorted.rest
+    .flatMap(objectsIn)
+    .filter(({ apiVersion, kind }) => apiVersion === "apps/v1" && ["Deployment", "StatefulSet"].includes(kind));
+  const files = [...chartFor(sorted, workloads, options), ...(await vendored(library))];
+  const waitFor = rolloutOf(workloads, options.namespace);
   const baseValues = overlay({ crdlift: { sizeCheck: false, printLogs: false, waitFor } }, options.baseValues ?? {});
-  return [...staying, ...(await renderFiles(files, "crdlift's hooks", { ...options, baseValues }))];
+  return [...sorted.rest, ...(await renderFiles(files, "crdlift's hooks", { ...options, baseValues }))];
 }
 
-/** What the hooks need of the manifests, beside the CRDs. */
-interface Contents {
-  carried: KubeObject[];
-  migrations: KubeObject[];
-  workloads: KubeObject[];
+export function allowedBy(values: JsonObject): string[] {
+  const allow = valueAt(values, ["crdlift", "allow"]);
+  return Array.isArray(allow) ? allow.filter((entry) => typeof entry === "string") : [];
 }
 
-/** A document that loses no object stays as it was written. */
-function sortOut(documents: Rendered[], carriedKinds: CrdName[]): Contents & { staying: Rendered[] } {
-  const isCarried = ({ apiVersion, kind, metadata: { annotations } }: KubeObject): boolean =>
-    !annotations?.["helm.sh/hook"] &&
-    !annotations?.["argocd.argoproj.io/hook"] &&
-    carriedKinds.some((crd) => crd.kind === kind && crd.group === splitApiVersion(String(apiVersion)).group);
-  const stays = (object: KubeObject): boolean => !isCarried(object) && !looksLikeMigration(object);
-  const parsed = documents.map((document) => ({ document, objects: objectsIn(document) }));
-  const all = parsed.flatMap(({ objects }) => objects);
-  return {
-    carried: all.filter(isCarried),
-    migrations: all.filter(looksLikeMigration),
-    workloads: all.filter(
-      ({ apiVersion, kind }) => apiVersion === "apps/v1" && ["Deployment", "StatefulSet"].includes(kind),
-    ),
-    staying: parsed.flatMap(({ document, objects }) =>
-      objects.every(stays) ? [document] : objects.filter(stays).map((object) => ({ text: stringifyJson(object) })),
-    ),
-  };
+export function refuseFor(findings: Finding[]): void {
+  if (hasError(findings)) throw new Halt("refused", findings);
 }
 
 /** The files of a chart that renders nothing but the hooks. */
-function chartFor(crds: Crd[], contents: Contents, options: InjectOptions): Map<string, string> {
-  const { chart: name = options.release, appVersion = versionOf(contents.workloads) } = options;
+function chartFor(
+  { crds, carried, migrations }: Partition,
+  workloads: KubeObject[],
+  options: InjectOptions,
+): Map<string, string> {
+  const { chart: name = options.release, appVersion = versionOf(workloads) } = options;
+  const checked = crds.flatMap(({ object, source = "the manifests" }) =>
+    parseManifests({ file: source, line: 1, text: stringifyJson(object) }).map((manifest) => toCrd(manifest, {})),
+  );
   const files = new Map<string, string>([
     ["Chart.yaml", stringifyJson({ apiVersion: "v2", name, version: "0.0.0", appVersion })],
     ["templates/crdlift.yaml", HOOKS_TEMPLATE],
-    ...crds.map((crd, i) => [`crdlift/crds/${i}.json`, stringifyJson(crd)] as const),
+    ...checked.map((crd, i) => [`crdlift/crds/${i}.json`, stringifyJson(crd)] as const),
     // Read as a file, a resource is not taken for a template.
-    ["resources.yaml", manifestOf(contents.carried).replaceAll("<no value>", "\\u003cno value>")],
+    ["resources.yaml", manifestOf(objectsOf(carried)).replaceAll("<no value>", "\\u003cno value>")],
     ["crdlift/resources/all.yaml", '{{ .Files.Get "resources.yaml" }}'],
   ]);
-  if (contents.migrations.length > 0) files.set("crdlift/migrations/all.yaml", manifestOf(contents.migrations));
+  if (migrations.length > 0) files.set("crdlift/migrations/all.yaml", manifestOf(objectsOf(migrations)));
   return files;
 }
 
 /** As `--wait-for` takes them. */
 function rolloutOf(workloads: KubeObject[], ownNamespace: string): string[] {
   return workloads
-    .filter(({ metadata }) => !metadata.annotations?.["helm.sh/hook"])
+    .filter((workload) => !hookEvents(workload))
     .map(({ kind, metadata: { name, namespace } }) =>
       namespace && namespace !== ownNamespace ? `${namespace}/${kind}/${name}` : `${kind}/${name}`,
     );

@@ -3,10 +3,14 @@ import { ignoring, isApiError } from "../cluster/errors.js";
 import { openRevision, type StoredRevision } from "../cluster/helm-storage.js";
 import { listAll } from "../cluster/list.js";
 import { crdPath, CRDS, pathOf } from "../cluster/paths.js";
-import { splitManifest, takeCrds } from "../helm/manifest.js";
+import { splitManifest } from "../helm/manifest.js";
+import { partition } from "../helm/partition.js";
 import { HELM_NAME, HELM_NAMESPACE } from "../model/deployer.js";
 import { shellWord, type Finding } from "../model/finding.js";
 import type { Metadata } from "../model/kube.js";
+import { usableRecord } from "../model/record.js";
+import { sameHook, type Identity } from "../model/settings.js";
+import { editRecord } from "../run/steps/write-crd.js";
 
 export const KEEP = { "helm.sh/resource-policy": "keep" };
 
@@ -43,7 +47,7 @@ async function crdsInManifest(
   const current = ended.findLast(({ status }) => status === "deployed") ?? ended.at(-1);
   const { manifest = "" } = current ? await openRevision(cluster, current) : {};
   const crds: Metadata[] = [];
-  for (const { object } of takeCrds(splitManifest(manifest)).crds) {
+  for (const { object } of partition(splitManifest(manifest)).crds) {
     const { name, annotations } = object.metadata;
     try {
       crds.push((await cluster.request({ path: crdPath(name), metadataOnly: "object" })).metadata);
@@ -68,14 +72,38 @@ export function namesCrd(manifest: string, name: string): boolean {
   return new RegExp(`(?:^ +|\\bname"?: *["']?)${literal}(?![\\w.-])`, "m").test(manifest);
 }
 
-export function aboutToBeDeleted(crd: string, isCertain: boolean): Finding {
-  return {
-    code: "crd-unprotected",
-    severity: isCertain ? "error" : "warning",
-    crd,
-    message: isCertain
-      ? "has left the chart, so Helm would delete it with all its objects"
-      : "is Helm's, and would be deleted with all its objects if it left the chart",
-    remedy: `Keep it with: kubectl annotate crd ${shellWord(crd)} helm.sh/resource-policy=keep`,
-  };
+const keepCommand = (crd: string): string => `kubectl annotate crd ${shellWord(crd)} helm.sh/resource-policy=keep`;
+
+export function aboutToBeDeleted(crd: string): Finding {
+  const message = "has left the chart, so Helm would delete it with all its objects";
+  return { code: "crd-unprotected", severity: "error", crd, message, remedy: `Keep it with: ${keepCommand(crd)}` };
+}
+
+/** Without the revision that Helm is about to apply, nothing says whether the CRD is still in it. */
+export function mayBeDeleted(crd: string, { release, namespace }: Release, account: string, storage: string): Finding {
+  const role = `${shellWord(`${namespace}-${release}-crdlift`)} -n ${shellWord(storage)}`;
+  const remedy = [
+    `Keep it with: ${keepCommand(crd)}`,
+    `Or let the hook read the revisions, if they are in ${storage}. In the release's values:`,
+    `  crdlift: {helmStorageNamespace: ${storage}}`,
+    `kubectl create role ${role} --verb=get,list --resource=secrets`,
+    `kubectl create rolebinding ${role} --role=${namespace}-${release}-crdlift --serviceaccount=${namespace}:${account}`,
+  ];
+  const message =
+    "is Helm's, whose revisions are out of sight: if it has left the chart, Helm deletes it with all its objects";
+  return { code: "crd-unprotected", severity: "error", crd, message, remedy: remedy.join("\n") };
+}
+
+/** For a release that ships no CRD any more, and so runs no upgrade. Gives the names of those that it owned. */
+export async function letGo(cluster: Cluster, me: Identity): Promise<string[]> {
+  const listed = (await listAll(cluster, pathOf(CRDS), { metadataOnly: true }).catch(ignoring(403))) ?? [];
+  const owned = listed.filter(({ metadata }) => usableRecord(metadata)?.owners.some((owner) => sameHook(owner, me)));
+  const names = owned.map(({ metadata }) => metadata.name);
+  for (const name of names) {
+    await editRecord(cluster, name, (record) => ({
+      ...record,
+      owners: record.owners.filter((owner) => !sameHook(owner, me)),
+    })).catch(ignoring(403));
+  }
+  return names;
 }

@@ -6,14 +6,18 @@ import { findRevisions, openRevision, type StoredRevision } from "../cluster/hel
 import { CONFIG_MAPS, pathOf, PODS } from "../cluster/paths.js";
 import { withAllowed } from "../model/chart-codes.js";
 import { hasError, type Finding } from "../model/finding.js";
+import type { KubeObject } from "../model/kube.js";
+import { valueAt } from "../model/path.js";
 import type { Report } from "../model/report.js";
 import type { Output } from "../report/render.js";
 import { renderFindings } from "../report/text.js";
 import { JOBS } from "../workloads/jobs.js";
 import { creatorOf, isInEvent, mayRun, remainingMs, type Evidence } from "./event.js";
+import { markAsHelms } from "./helm-ownership.js";
 import type { HookJob } from "./hook-job.js";
-import { aboutToBeDeleted, namesCrd, protect, unprotectedCrds } from "./leaving-crds.js";
-import { deleteEarlierJobs, waitForPre } from "./siblings.js";
+import { aboutToBeDeleted, letGo, mayBeDeleted, namesCrd, protect, unprotectedCrds } from "./leaving-crds.js";
+import { aboutToBePruned, takeFromKubectl } from "./pruning.js";
+import { deleteEarlierJobs, deletePre, waitForPre } from "./siblings.js";
 
 /** Runs the command line: in a hook's pod, only within its event, and with what that takes before and after. */
 export async function runAsJob(command: () => Promise<void>): Promise<void> {
@@ -41,19 +45,25 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
   const inEvent = isInEvent(role, evidence);
   const isHelms = role === "keep" || (inEvent && evidence.creator !== "argocd");
   const protects = isHelms && (role === "pre" || role === "keep");
-  const findings = protects ? await checkLeaving(cluster, job, revisions) : [];
+  const findings = protects ? await checkLeaving(cluster, job, revisions, own) : [];
+  if (job.family && role === "pre") findings.push(...withAllowed(await aboutToBePruned(cluster, job), job.allow ?? []));
   if (role === "post" && !inEvent) findings.push(...(await waitForPre(cluster, job)));
   if (hasError(findings)) return { status: "refused", steps: [], findings, summary: "Refused. Nothing was changed." };
   if (findings.length > 0) process.stderr.write(`${renderFindings(findings)}\n`);
-  if (job.family && !inEvent) await deleteEarlierJobs(cluster, job);
+  if (job.family && role === "pre") await deleteEarlierJobs(cluster, job);
   if (isHelms && own) shortenTimeout(cluster.now() - Date.parse(own.metadata.creationTimestamp ?? ""));
 
   if (role !== "keep") await command();
   if (process.exitCode && role.endsWith("rollback")) process.stderr.write(howToLeavePending(job, revisions));
+  if (job.family && role === "post") await deletePre(cluster, job);
   if (process.exitCode) return undefined;
+  if (job.family && role === "pre") await takeFromKubectl(cluster, job, flag("--resources") ?? "");
   const steps = protects ? await protectAll(cluster, job, revisions) : [];
+  for (const name of isHelms ? (job.templated ?? []) : []) await markAsHelms(cluster, name, job);
   await deleteCode(cluster, job);
   if (role === "keep") {
+    const left = await letGo(cluster, { namespace, release: job.release, scope: flag("--scope") });
+    steps.push(...left.map((crd) => ({ action: "disown", crd, description: "stop owning it" })));
     const status = steps.length > 0 ? "done" : "unchanged";
     return { status, steps, findings: [], summary: "These values ship no CRD." };
   }
@@ -84,7 +94,12 @@ function outsideEvent({ role, namespace, name }: HookJob, { creator }: Evidence)
 }
 
 /** The CRDs that Helm is about to delete, and that this Job has no permission to protect. */
-async function checkLeaving(cluster: Cluster, job: HookJob, revisions: StoredRevision[]): Promise<Finding[]> {
+async function checkLeaving(
+  cluster: Cluster,
+  job: HookJob,
+  revisions: StoredRevision[],
+  own?: KubeObject,
+): Promise<Finding[]> {
   const exposed: string[] = [];
   for (const name of await unprotectedCrds(cluster, job, revisions)) {
     if (!(await protect(cluster, name, "All"))) exposed.push(name);
@@ -92,11 +107,12 @@ async function checkLeaving(cluster: Cluster, job: HookJob, revisions: StoredRev
   if (exposed.length === 0) return [];
   const newest = revisions.at(-1);
   const next = newest?.status.startsWith("pending") ? await openRevision(cluster, newest) : undefined;
-  const leaving = exposed.filter((name) => !namesCrd(next?.manifest ?? "", name));
-  return withAllowed(
-    leaving.map((name) => aboutToBeDeleted(name, next !== undefined)),
-    job.allow ?? [],
-  );
+  const account = valueAt(own, ["spec", "template", "spec", "serviceAccountName"]) as string | undefined;
+  const storage = flag("--helm-storage-namespace") ?? own?.metadata.labels?.["helm.toolkit.fluxcd.io/namespace"];
+  const findings = next
+    ? exposed.filter((name) => !namesCrd(next.manifest ?? "", name)).map(aboutToBeDeleted)
+    : exposed.map((name) => mayBeDeleted(name, job, account ?? "SERVICEACCOUNT", storage ?? "flux-system"));
+  return withAllowed(findings, job.allow ?? []);
 }
 
 async function protectAll(cluster: Cluster, job: HookJob, revisions: StoredRevision[]): Promise<Report["steps"]> {

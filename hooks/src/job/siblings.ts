@@ -39,8 +39,16 @@ export async function deleteEarlierJobs(cluster: Cluster, { namespace, name, fam
   const isOurs = ({ metadata }: Job): boolean =>
     ["pre", "post", "uninstall"].some((role) => metadata.name.startsWith(`${family}-${role}`.slice(0, 54)));
   const earlier = jobs.filter((job) => isOurs(job) && outcomeOf(job) && createdAt(job) < mine);
-  for (const { metadata } of earlier) {
-    const body = { preconditions: { uid: metadata.uid }, propagationPolicy: "Background" };
-    await cluster.text({ method: "DELETE", path: pathOf(JOBS, metadata), body }).catch(ignoring(403, 404, 409));
-  }
+  for (const job of earlier) await deleteJob(cluster, job);
+}
+
+/** With it gone, the next apply starts a new one, and that deletes this post Job. So the same manifests undo any drift. */
+export async function deletePre(cluster: Cluster, { namespace, after }: HookJob): Promise<void> {
+  const pre = await cluster.get<Job>(pathOf(JOBS, { namespace, name: after })).catch(ignoring(403));
+  if (pre && outcomeOf(pre) === "Complete") await deleteJob(cluster, pre);
+}
+
+async function deleteJob(cluster: Cluster, { metadata }: Job): Promise<void> {
+  const body = { preconditions: { uid: metadata.uid }, propagationPolicy: "Background" };
+  await cluster.text({ method: "DELETE", path: pathOf(JOBS, metadata), body }).catch(ignoring(403, 404, 409));
 }

@@ -11,7 +11,7 @@ const DNS_LABEL = /^[a-z](?:[-a-z\d]{0,61}[a-z\d])?$/;
 
 /** Written by whatever deployed the CRD that a file was exported from. */
 const FOREIGN_ANNOTATION =
-  /^(?:kubectl\.kubernetes\.io\/last-applied-configuration|meta\.helm\.sh\/.*|argocd\.argoproj\.io\/tracking-id|crdlift\.dev\/record)$/;
+  /^(?:kubectl\.kubernetes\.io\/last-applied-configuration|meta\.helm\.sh\/.*|argocd\.argoproj\.io\/tracking-id|postrenderer\.helm\.sh\/postrender-filename|crdlift\.dev\/record)$/;
 
 /** True for a damaged CRD too: to skip one would be to take it for dropped from the release. */
 export function looksLikeCrd(value: Json): boolean {

@@ -45,17 +45,18 @@ export function lineAt(text: string, offset: number): number {
 }
 
 /** The look behind comes second, so that the search can skip ahead. */
-const MARKER = /(?:---|\.\.\.)(?<=(?:^|\n)...)(?=[ \t\n]|$)[ \t]*/g;
+const MARKER = /(?:---|\.\.\.)(?<=(?:^|\n)...)(?=[ \t\r\n]|$)[ \t]*/g;
 
 /** Cuts at `---` lines without parsing, as kubectl does, and leaves out documents that hold nothing. */
-export function splitDocuments(text: string, file: string): SourceDocument[] {
+export function splitDocuments(text: string, file: string, comments: "drop" | "keep" = "drop"): SourceDocument[] {
   const documents: SourceDocument[] = [];
   let start = 0;
   let line = 1;
   const take = (end: number): void => {
     const piece = text.slice(start, end);
     const content = startOfContent(piece);
-    if (content >= 0) documents.push({ file, line: line + lineAt(piece, content) - 1, text: piece.slice(content) });
+    const from = comments === "keep" ? 0 : content;
+    if (content >= 0) documents.push({ file, line: line + lineAt(piece, from) - 1, text: piece.slice(from) });
     if (documents.length > LIMITS.documents) {
       throw new InputError(`holds more than ${LIMITS.documents} documents`, { file, line });
     }
@@ -71,7 +72,7 @@ export function splitDocuments(text: string, file: string): SourceDocument[] {
 
 /** The start of the first line that is not blank, a comment or a directive. */
 function startOfContent(text: string): number {
-  const visible = /[^ \t\n]/g;
+  const visible = /[^ \t\r\n]/g;
   for (let match = visible.exec(text); match; match = visible.exec(text)) {
     const isDirective = text.startsWith("%YAML", match.index) || text.startsWith("%TAG", match.index);
     if (match[0] !== "#" && !isDirective) return text.lastIndexOf("\n", match.index) + 1;

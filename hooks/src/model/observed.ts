@@ -94,7 +94,7 @@ export interface Observed {
   /** By `CRD/VERSION`, for each version that the release drops. */
   versionUses: ReadonlyMap<string, VersionUse>;
   /** In the previous chart and in the cluster, but neither shipped nor recorded. */
-  leftBehind: string[];
+  leftBehind: { name: string; objects: DepartedCrd["objects"] }[];
   admission: AdmissionController[];
   /** Of those that hold objects to be written, or are to get one. */
   missingNamespaces: string[];

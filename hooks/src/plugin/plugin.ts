@@ -1,47 +1,43 @@
+import { mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
 import { ignoring } from "../cluster/errors.js";
-import { findRevisions } from "../cluster/helm-storage.js";
+import { findRevisions, openRevision } from "../cluster/helm-storage.js";
 import { crdPath, NAMESPACES, pathOf } from "../cluster/paths.js";
-import { crdsNamedIn } from "../helm/crd-templates.js";
-import { joinManifest, manifestOf } from "../helm/manifest.js";
+import { hookedCrds, splitManifest } from "../helm/manifest.js";
+import { objectsOf, partition } from "../helm/partition.js";
 import { askHelm, crdlift, Exit, helm } from "../helm/programs.js";
+import { markAsHelms } from "../job/helm-ownership.js";
+import { letGo } from "../job/leaving-crds.js";
 import { readChart } from "../load/chart.js";
 import { readSources } from "../load/sources.js";
-import { enabledCharts, hookValues } from "../load/subcharts.js";
+import { hookValues } from "../load/subcharts.js";
 import { digest } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { isOn, only, parseArguments, separate, valueOf, without, written, type HelmArguments } from "./arguments.js";
-import { extract } from "./extract.js";
+import { forgetBarredRollbacks, secureRevisions } from "./earlier-revisions.js";
+import { extract, installOthers, type Extracted } from "./extract.js";
 import { withLocalChart } from "./fetch-chart.js";
-import { markAsHelms } from "./ownership.js";
 import { postRenderer } from "./post-renderer.js";
 import { rollBack } from "./rollback.js";
-import { saveCrds, savedCrds } from "./saved-crds.js";
-import { BESIDE_HOOK, crdFlags, keepCrds, report, say, withSession, type Session } from "./session.js";
-import { templatedCrds } from "./templated.js";
-import { effectiveValues, storedValues, withSavedValues } from "./values.js";
+import { asTemplated, firstOfEach, saveCrds, SKIPPED } from "./saved-crds.js";
+import { BESIDE_HOOK, flagFor, keepCrds, say, withSession, type Session } from "./session.js";
+import { templatedBy, type Subject, type Templated } from "./templated.js";
+import { helmValues, withSavedValues } from "./values.js";
 
 /** One `helm upgrade`, and what crdlift is to do around it. */
-interface Upgrade {
-  session: Session;
-  command: HelmArguments;
-  isHelm4: boolean;
-  /** For crdlift, but for the templated CRDs. */
-  flags: string[];
+interface Upgrade extends Subject {
+  scope?: string;
+  files: Extracted;
   /** Undefined where the chart can't be rendered before its crds/ are served. */
-  templated?: KubeObject[];
+  templated?: Templated;
 }
 
 const ATOMIC = ["--atomic", "--rollback-on-failure"];
 /** Those of `helm upgrade` that its rollback takes over. */
 const ROLLBACK_FLAGS = [
-  "--wait",
-  "--wait-for-jobs",
-  "--timeout",
-  "--no-hooks",
-  "--history-max",
-  "--namespace",
-  "--kubeconfig",
-  "--kube-context",
+  ...["--wait", "--wait-for-jobs", "--timeout", "--no-hooks", "--history-max"],
+  ...["--force", "--force-replace", "--force-conflicts", "--server-side", "--recreate-pods"],
+  ...["--namespace", "--kubeconfig", "--kube-context"],
 ];
 const NO_CRDS = "with these values, the chart has no CRD that needs the plugin";
 
@@ -51,89 +47,115 @@ export async function runPlugin(verb: "upgrade" | "plan", args: readonly string[
   // Helm checks its flags before it prints its help, so a misspelt one stops the run before any write.
   const help = await askHelm(["upgrade", "--help", ...theirs]);
   const given = parseArguments(theirs, help);
-  const isHelm4 = help.includes("--rollback-on-failure");
   await withSession(given.release, given.flags, own, async (session) => {
     const { scratch } = session;
     const command = await withLocalChart(await withSavedValues(given, scratch), scratch);
-    const stored = await storedValues(command, session.target);
-    // Helm refuses this, in its own words.
-    if (verb === "upgrade" && !stored && !isOn(command.flags, "--install")) return helmUpgrade(command);
-
+    const { flags } = command;
+    const writes = verb === "upgrade" && !isOn(flags, "--dry-run");
+    if (writes) await forgetBarredRollbacks(session);
     const chart = await readChart(command.chart);
-    const enabled = enabledCharts(chart, await effectiveValues(command.flags, stored ?? {}, scratch));
-    const hooksRun = verb === "upgrade" && !isOn(command.flags, "--no-hooks") && !isOn(command.flags, "--dry-run");
-    const flags = [
-      ...(await extract(chart, enabled, hooksRun, scratch)),
-      ...(hooksRun && hookValues(chart, enabled) ? [BESIDE_HOOK] : []),
-      `--chart=${chart.name}`,
-      `--app-version=${chart.appVersion ?? chart.version}`,
-      ...session.ownFlags,
-    ];
-    const { crds: templated, findings } = await templatedCrds(session, command, isHelm4, chart, enabled);
-    report(session, findings);
-    const upgrade = { session, command, isHelm4, flags, templated };
+    const values = await helmValues(session, verb === "plan" ? [...flags, { name: "--install" }] : flags, chart);
+    const hooksRun = writes && !isOn(flags, "--no-hooks");
+    const files = await extract(chart, values.enabled, { hooksRun, skipsCrds: isOn(flags, "--skip-crds") }, scratch);
+    const scope = hooksRun && hookValues(chart, values.enabled) ? BESIDE_HOOK : undefined;
+    const isHelm4 = help.includes("--rollback-on-failure");
+    const upgrade = await rendered({ session, command, isHelm4, chart, values, files, scope });
+    if (writes) return run(upgrade);
     if (verb === "plan")
-      return plan(upgrade, valueOf(command.flags, "--output") === "json" ? ["--output=json"] : [], "inherit");
-    return isOn(command.flags, "--dry-run") ? dryRun(upgrade) : run(upgrade);
+      return plan(upgrade, valueOf(flags, "--output") === "json" ? ["--output=json"] : [], "inherit");
+    await plan(upgrade, [], "stderr");
+    await helmWithoutCrds(upgrade, "nothing was written, so Helm knows no kind or field that this release adds");
   });
 }
 
-/** Undefined when there is no CRD to give it. */
-async function engineFlags({ session, flags, templated = [] }: Upgrade, folder: string): Promise<string[] | undefined> {
-  const all = [...(await crdFlags(session, folder, templated)), ...flags];
-  return all.some((flag) => flag.startsWith("--crds=")) ? all : undefined;
+async function rendered(upgrade: Upgrade): Promise<Upgrade> {
+  const templated = await templatedBy(upgrade);
+  return { ...upgrade, templated, command: templated?.command ?? upgrade.command };
 }
 
+/** For crdlift. `crds` are those that Helm renders. */
+async function engineFlags(upgrade: Upgrade, crds = upgrade.templated?.crds ?? []): Promise<string[]> {
+  const { session, chart, files, scope, templated } = upgrade;
+  const folder = await mkdtemp(join(session.scratch, "rendered-"));
+  return [
+    ...(await flagFor("--crds", join(folder, "crds"), [...crds, ...(templated?.guarded ?? [])])),
+    ...(await flagFor("--migrations", join(folder, "migrations"), templated?.migrations ?? [])),
+    ...files.flags,
+    ...(scope ? [`--scope=${scope}`] : []),
+    `--chart=${chart.name}`,
+    `--app-version=${chart.appVersion ?? chart.version}`,
+    ...session.ownFlags,
+  ];
+}
+
+const crdPaths = (flags: readonly string[]): string[] => flags.flatMap((flag) => /^--crds=(.*)/s.exec(flag)?.[1] ?? []);
+
 async function plan(upgrade: Upgrade, more: string[], output: "inherit" | "stderr"): Promise<void> {
-  const flags = await engineFlags(upgrade, "rendered");
-  if (flags) await crdlift(["plan", "--before-helm", ...more, ...flags], output);
+  const flags = await engineFlags(upgrade);
+  if (crdPaths(flags).length > 0) await crdlift(["plan", "--before-helm", ...more, ...flags], output);
   else say(NO_CRDS);
 }
 
-async function dryRun(upgrade: Upgrade): Promise<void> {
-  await plan(upgrade, [], "stderr");
-  await helmWithoutCrds(upgrade, "nothing was written, so Helm knows no kind or field that this release adds");
-}
-
-async function run(upgrade: Upgrade): Promise<void> {
-  const { session, command } = upgrade;
+async function run(first: Upgrade): Promise<void> {
+  const { session, command, chart, files } = first;
   const { cluster, namespace, release } = session;
-  const flags = await engineFlags(upgrade, "rendered");
-  if (!flags) {
-    say(NO_CRDS);
-    await keepCrds(session);
-    return helmUpgrade(command);
-  }
+  const flags = await engineFlags(first);
+  if (crdPaths(flags).length === 0) return runWithoutCrds(first);
   if (isOn(command.flags, "--create-namespace") && isOn(command.flags, "--install")) await createNamespace(session);
-  const deployed = (await findRevisions(cluster, namespace, release)).findLast(({ status }) => status === "deployed");
-  // A revision that plain Helm made has no saved CRDs, so it gets those that its operator runs with.
-  const isUnsaved = deployed && !(await savedCrds(cluster, deployed));
-  const before = isUnsaved ? await liveCopies(session, await textOf(flags)) : undefined;
+  const revisions = await findRevisions(cluster, namespace, release);
+  const deployed = revisions.findLast(({ status }) => status === "deployed");
+  const crds = await crdsGiven(flags);
+  const running =
+    deployed &&
+    (await liveCopies(
+      session,
+      crds.map(({ metadata }) => metadata.name),
+    ));
   await crdlift(["upgrade", "--phase=pre", "--before-helm", ...flags], "stderr");
-  if (deployed && before) await saveCrds(cluster, deployed, before);
+  if ((revisions.at(-1)?.status ?? "uninstalled") === "uninstalled") await installOthers(session, files.others);
+  const upgrade = first.templated ? first : await rendered(first);
   await keepCrds(session);
-  await markAll(upgrade);
+  await secureRevisions(session, { crds, chartVersion: chart.version, running });
+  const { crds: expected = [], guarded = [] } = upgrade.templated ?? {};
+  await markAll(session, [...expected, ...guarded]);
 
-  const applied = await (deployed && upgrade.templated?.length
-    ? withOwnRollback(upgrade, deployed.number)
-    : helmWithoutCrds(upgrade));
-  const byName = new Map([...(upgrade.templated ?? []), ...applied].map((crd) => [crd.metadata.name, crd]));
-  const done = { ...upgrade, templated: [...byName.values()] };
-  const postFlags = (await engineFlags(done, "applied")) ?? flags;
+  const applied = await (deployed ? withOwnRollback(upgrade, deployed.number) : helmWithoutCrds(upgrade));
+  const templated = firstOfEach([...applied, ...expected]);
+  const postFlags = await engineFlags(upgrade, templated);
   const newest = (await findRevisions(cluster, namespace, release)).at(-1);
-  if (newest) await saveCrds(cluster, newest, await textOf(postFlags));
+  const all = firstOfEach([...[...templated, ...guarded].map(asTemplated), ...(await crdsGiven(postFlags))]);
+  if (newest) await saveCrds(cluster, newest, all, isOn(command.flags, "--skip-crds") ? SKIPPED : "");
   try {
     await crdlift(["upgrade", "--phase=post", ...postFlags], "stderr");
   } finally {
-    await markAll(done);
+    await markAll(session, [...templated, ...guarded]);
   }
 }
 
-async function markAll({ session, templated = [] }: Upgrade): Promise<void> {
-  for (const crd of templated) await markAsHelms(session.cluster, crd, session).catch(ignoring(404));
+/** The release may have had some, which are now another chart's to upgrade. */
+async function runWithoutCrds({ session, command, scope }: Upgrade): Promise<void> {
+  const { cluster, namespace, release } = session;
+  say(NO_CRDS);
+  await keepCrds(session);
+  await secureRevisions(session, { crds: [] });
+  await helmUpgrade(command);
+  const newest = (await findRevisions(cluster, namespace, release)).at(-1);
+  if (newest && scope) {
+    // The chart's own hook has upgraded its CRDs, and a revision from before that hook may not suit them.
+    const content = await openRevision(cluster, newest);
+    const crds = await liveCopies(session, hookedCrds(splitManifest(content.manifest ?? "")));
+    await secureRevisions(session, { crds, chartVersion: content.chart?.metadata?.version });
+  }
+  if (newest && isOn(command.flags, "--skip-crds")) await saveCrds(cluster, newest, [], SKIPPED);
+  for (const name of await letGo(cluster, { namespace, release, scope }))
+    say(`${name} has left the release, and stays`);
 }
 
-/** Helm's own rollback fails on a revision that has the CRDs in its manifest. */
+async function markAll(session: Session, crds: KubeObject[]): Promise<void> {
+  for (const { metadata } of crds) await markAsHelms(session.cluster, metadata.name, session);
+}
+
+/** Helm's own rollback would run none of crdlift's. */
 async function withOwnRollback(upgrade: Upgrade, deployed: number): Promise<KubeObject[]> {
   const { session, command } = upgrade;
   if (!ATOMIC.some((name) => isOn(command.flags, name))) return helmWithoutCrds(upgrade);
@@ -157,44 +179,49 @@ async function withOwnRollback(upgrade: Upgrade, deployed: number): Promise<Kube
 
 /** Gives the CRDs that Helm rendered, and was kept from applying. */
 async function helmWithoutCrds(
-  { session, command, isHelm4, templated, flags: engine }: Upgrade,
+  upgrade: Upgrade,
   ifItFails = "the CRDs serve both the old and the new release, and it is safe to run this again",
 ): Promise<KubeObject[]> {
+  const { session, command, isHelm4, templated } = upgrade;
   // On an install, Helm 4 would apply crds/ over what crdlift has written.
   const flags = [...command.flags, { name: "--skip-crds" }];
-  const pre = isOn(flags, "--dry-run") ? undefined : { crds: digest(templated ?? []), flags: engine };
-  const renderer =
-    templated?.length === 0 ? undefined : await postRenderer(flags, { isHelm4, onlyLook: false, pre }, session.scratch);
+  const pre = isOn(flags, "--dry-run")
+    ? undefined
+    : { crds: digest(templated?.crds ?? []), flags: await engineFlags(upgrade, []) };
+  const hasNothingToTake = templated?.crds.length === 0 && templated.migrations.length === 0;
+  const renderer = hasNothingToTake
+    ? undefined
+    : await postRenderer(flags, { isHelm4, onlyLook: false, pre }, session.scratch);
   try {
     await helmUpgrade({ ...command, flags: renderer?.flags ?? flags }, renderer?.env);
   } catch (error) {
     say(ifItFails);
     throw error;
   }
-  return ((await renderer?.crds()) ?? []).map(({ object }) => object);
+  return objectsOf((await renderer?.result())?.crds ?? []);
 }
 
 function helmUpgrade({ release, chart, flags }: HelmArguments, env?: NodeJS.ProcessEnv): Promise<void> {
   return helm(["upgrade", ...written(flags), "--", release, chart], env);
 }
 
-/** Of all that these flags give to `--crds`. */
-async function textOf(flags: readonly string[]): Promise<string> {
-  const crds = flags.flatMap((flag) => /^--crds=(.*)/s.exec(flag)?.[1] ?? []);
-  return joinManifest((await readSources({ crds, migrations: [], resources: [] })).crds);
+/** All that these flags give to `--crds`. */
+async function crdsGiven(flags: readonly string[]): Promise<KubeObject[]> {
+  const { crds } = await readSources({ crds: crdPaths(flags), migrations: [], resources: [] });
+  return firstOfEach(objectsOf(partition(crds.map(({ text, file }) => ({ text, source: file }))).crds));
 }
 
 /** What the running operator has of these CRDs. */
-async function liveCopies({ cluster }: Session, shipped: string): Promise<string> {
+async function liveCopies({ cluster }: Session, names: string[]): Promise<KubeObject[]> {
   const copies: KubeObject[] = [];
-  for (const name of new Set(crdsNamedIn(shipped).map((crd) => crd.name))) {
+  for (const name of names) {
     const live = await cluster.get(crdPath(name)).catch(ignoring(403));
     if (!live) continue;
     const { apiVersion, kind, spec, metadata } = live;
     const { labels, annotations } = metadata;
     copies.push({ apiVersion, kind, metadata: { name, labels, annotations }, spec });
   }
-  return manifestOf(copies);
+  return copies;
 }
 
 /** As Helm makes it, only sooner: the lock and the backups live there. */

@@ -4,12 +4,14 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { joinManifest, splitManifest, takeCrds, type RenderedCrd } from "../helm/manifest.js";
+import { joinManifest, splitManifest } from "../helm/manifest.js";
+import { objectsOf, partition, type Partition } from "../helm/partition.js";
 import { askHelm, crdlift, pipeThrough } from "../helm/programs.js";
 import { withScratch, writeFiles } from "../helm/render.js";
+import { MIB } from "../load/limits.js";
 import { digest, parseJson, stringifyJson } from "../model/json.js";
 import { only, valueOf, without, written, type Flag } from "./arguments.js";
-import { crdFlags } from "./session.js";
+import { flagFor } from "./session.js";
 
 interface Task {
   /** The user's own post-renderer, which goes first. */
@@ -17,7 +19,7 @@ interface Task {
   isHelm4: boolean;
   /** Helm gets nothing back, so that it looks up no kind which is not served yet. */
   onlyLook: boolean;
-  crdsFile: string;
+  resultFile: string;
   /** What `pre` has run with. It runs again if these CRDs turn out to be others, before Helm applies anything. */
   pre?: { crds: string; flags: string[] };
 }
@@ -26,11 +28,13 @@ export interface PostRenderer {
   /** The user's flags, with this post-renderer in place of theirs. */
   flags: Flag[];
   env: NodeJS.ProcessEnv;
-  /** Once Helm has run: those that it rendered. */
-  crds(): Promise<RenderedCrd[]>;
+  /** Once Helm has run: what it rendered. */
+  result(): Promise<Partition>;
 }
 
 const FLAGS = ["--post-renderer", "--post-renderer-args"];
+/** Helm takes no file above 5 MiB. */
+const PIECE = 4 * MIB;
 const NAME = "crdlift-post-renderer";
 
 export async function postRenderer(
@@ -39,7 +43,7 @@ export async function postRenderer(
   scratch: string,
 ): Promise<PostRenderer> {
   const folder = join(scratch, randomUUID());
-  const task: Task = { ...how, theirs: only(flags, FLAGS), crdsFile: join(folder, "crds.json") };
+  const task: Task = { ...how, theirs: only(flags, FLAGS), resultFile: join(folder, "result.json") };
   await writeFiles(folder, [["task.json", JSON.stringify(task)]]);
   const args = [process.argv[1] ?? "", "helm", "post-render", join(folder, "task.json")];
   const own = how.isHelm4
@@ -51,7 +55,7 @@ export async function postRenderer(
   return {
     flags: [...without(flags, FLAGS), ...own],
     env: how.isHelm4 ? { HELM_PLUGINS: await pluginsWith(args, join(folder, "plugins")) } : {},
-    crds: async () => parseJson(await readFile(task.crdsFile, "utf8")) as unknown as RenderedCrd[],
+    result: async () => parseJson(await readFile(task.resultFile, "utf8")) as unknown as Partition,
   };
 }
 
@@ -78,15 +82,15 @@ async function pluginsWith(args: string[], folder: string): Promise<string> {
 /** What Helm runs. */
 export async function postRender(taskFile: string): Promise<void> {
   const task = JSON.parse(await readFile(taskFile, "utf8")) as Task;
-  const { crds, rest } = takeCrds(splitManifest(await throughTheirs(await text(process.stdin), task)));
-  await writeFile(task.crdsFile, stringifyJson(crds));
-  const rendered = crds.map(({ object }) => object);
+  const sorted = partition(splitManifest(await throughTheirs(await text(process.stdin), task)));
+  await writeFile(task.resultFile, stringifyJson(sorted), { mode: 0o600 });
+  const rendered = objectsOf(sorted.crds);
   if (task.pre && task.pre.crds !== digest(rendered)) {
-    const flags = [...(await crdFlags({ scratch: dirname(taskFile) }, "crds", rendered)), ...task.pre.flags];
+    const flags = [...(await flagFor("--crds", join(dirname(taskFile), "crds"), rendered)), ...task.pre.flags];
     await crdlift(["upgrade", "--phase=pre", "--before-helm", ...flags], "stderr");
   }
   // Helm takes empty output for a failure.
-  process.stdout.write(joinManifest(task.onlyLook ? [] : rest) || "# crdlift has this release's CRDs.\n");
+  process.stdout.write(joinManifest(task.onlyLook ? [] : sorted.rest) || "# crdlift has this release's CRDs.\n");
 }
 
 async function throughTheirs(manifest: string, { theirs, isHelm4 }: Task): Promise<string> {
@@ -96,10 +100,14 @@ async function throughTheirs(manifest: string, { theirs, isHelm4 }: Task): Promi
   if (!isHelm4) return pipeThrough(program, args, manifest);
   // Only Helm can run one of its plugins, so it is given a chart that prints the manifest.
   return withScratch(async (chart) => {
+    const bytes = Buffer.from(manifest);
+    const pieces = Array.from({ length: Math.ceil(bytes.length / PIECE) }, (_, i) =>
+      bytes.subarray(i * PIECE, (i + 1) * PIECE),
+    );
     await writeFiles(chart, [
       ["Chart.yaml", "{apiVersion: v2, name: post-rendered, version: 1.0.0}"],
-      ["templates/all.yaml", '{{ .Files.Get "manifest" }}'],
-      ["manifest", manifest],
+      ["templates/all.yaml", pieces.map((_, i) => `{{ .Files.Get "${i}" }}`).join("")],
+      ...pieces.map((piece, i) => [String(i), piece] as const),
     ]);
     return askHelm(["template", chart, ...written(theirs)]);
   });

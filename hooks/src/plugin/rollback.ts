@@ -1,37 +1,21 @@
 import { join } from "node:path";
 import { ignoring } from "../cluster/errors.js";
-import {
-  findRevisions,
-  openRevision,
-  writeRevision,
-  type HelmReleaseBody,
-  type StoredRevision,
-} from "../cluster/helm-storage.js";
+import { findRevisions, openRevision, writeRevision, type StoredRevision } from "../cluster/helm-storage.js";
 import { listAll } from "../cluster/list.js";
 import { CRDS, pathOf } from "../cluster/paths.js";
-import {
-  hookedCrds,
-  joinManifest,
-  manifestOf,
-  objectsIn,
-  splitManifest,
-  takeCrds,
-  type Rendered,
-} from "../helm/manifest.js";
+import { crdHookRefusal, crdHooksIn } from "../helm/crd-hooks.js";
+import { joinManifest, manifestOf, objectsIn, type Rendered } from "../helm/manifest.js";
 import { askHelm, crdlift, helm } from "../helm/programs.js";
 import { writeFiles } from "../helm/render.js";
-import { isManifestFile } from "../load/files.js";
-import { gather } from "../load/gather.js";
+import { markAsHelms } from "../job/helm-ownership.js";
 import type { Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
 import { splitApiVersion, type KubeObject, type Metadata } from "../model/kube.js";
 import { usableRecord } from "../model/record.js";
 import { isOn, parseFlags, separate, written, type Flag } from "./arguments.js";
-import { MANAGED_BY_HELM, markAsHelms } from "./ownership.js";
-import { saveCrds, savedCrds } from "./saved-crds.js";
-import { BESIDE_HOOK, crdFlags, keepCrds, report, withSession, type Session } from "./session.js";
-
-type Stored = StoredRevision & { content: HelmReleaseBody };
+import { applicable, forgetBarredRollbacks, secureRevisions } from "./earlier-revisions.js";
+import { crdsOf, saveCrds, SKIPPED, wasTemplated, type RevisionCrds, type Stored } from "./saved-crds.js";
+import { BESIDE_HOOK, flagFor, keepCrds, report, withSession, type Session } from "./session.js";
 
 /** `helm rollback`, between crdlift's two phases, with the CRDs of the revision that it goes to. */
 export async function runRollback(args: readonly string[]): Promise<void> {
@@ -43,22 +27,26 @@ export async function runRollback(args: readonly string[]): Promise<void> {
       "give a release, and a revision's number or none: helm crdlift rollback RELEASE [REVISION] [flags]",
     );
   }
-  await withSession(release, flags, own, (session) => rollBack(session, Number(revision), flags));
+  await withSession(release, flags, own, async (session) => {
+    if (!isOn(flags, "--dry-run")) await forgetBarredRollbacks(session);
+    await rollBack(session, Number(revision), flags);
+  });
 }
 
 /** As in Helm, revision 0 is the one before the newest. */
 export async function rollBack(session: Session, number: number, flags: Flag[]): Promise<void> {
   const { cluster, namespace, release } = session;
   const revisions = await findRevisions(cluster, namespace, release);
-  const current = await open(session, revisions, revisions.at(-1)?.number ?? 0);
-  const target = await open(session, revisions, number || current.number - 1);
-  const { crds: inManifest, rest } = takeCrds(splitManifest(target.content.manifest ?? ""));
-  const templated = inManifest.map(({ object }) => object);
-  const hooked = isOn(flags, "--no-hooks") ? [] : hookedCrds(rest);
-  const others = await crdsOutsideManifest(session, target, [...hooked, ...templated.map(nameOf)]);
-  const engine = await engineFlags(session, target, templated, others, hooked.length > 0);
-  const known = [...hooked, ...[...templated, ...others].map(nameOf)];
-  if (hooked.length === 0) report(session, await unknownCrds(session, target, revisions, known));
+  const newest = revisions.at(-1)?.number ?? 0;
+  const target = await open(session, revisions, newest && (number || newest - 1));
+  const hooksRun = !isOn(flags, "--no-hooks");
+  const known = await crdsOf(cluster, target, hooksRun);
+  const { crds } = known;
+  const engine = await engineFlags(session, target, known);
+  report(session, [
+    ...(hooksRun ? ownHooks(session, target) : []),
+    ...(await unknownCrds(session, target, revisions, known)),
+  ]);
 
   const command = ["rollback", ...written(flags), "--", release, String(target.number)];
   if (isOn(flags, "--dry-run")) {
@@ -67,18 +55,25 @@ export async function rollBack(session: Session, number: number, flags: Flag[]):
   }
   if (engine) await crdlift(["upgrade", "--phase=pre", "--before-helm", ...engine], "stderr");
   await keepCrds(session);
-  const all = manifestOf([...templated, ...others]);
-  if (templated.length > 0) await saveCrds(cluster, target, all);
-  const returning = absentFrom(current, rest, namespace);
-  // Helm would write the target's CRDs as they were, and Helm 3 fails on any object that only the target's manifest has.
-  const withoutCrds = templated.length > 0 ? joinManifest(rest) : undefined;
-  const widened = returning.length > 0 ? `${current.content.manifest}\n${manifestOf(returning)}` : undefined;
-  await withManifest(session, target, withoutCrds, () => withManifest(session, current, widened, () => helm(command)));
-  const newest = (await findRevisions(cluster, namespace, release)).at(-1);
-  if (newest && all) await saveCrds(cluster, newest, all);
+  await secureRevisions(session, { crds, chartVersion: target.content.chart?.metadata?.version });
+  const [from, to] = [await open(session, revisions, newest), await open(session, revisions, target.number)];
+  // Helm 3 fails on any object that only the target's manifest has.
+  const returning = absentFrom(from, applicable(to), namespace);
+  const widened = returning.length > 0 ? `${from.content.manifest}\n${manifestOf(returning)}` : undefined;
+  await withManifest(session, to, joinManifest(applicable(to)), () =>
+    withManifest(session, from, widened, () => helm(command)),
+  );
+  const made = (await findRevisions(cluster, namespace, release)).at(-1);
+  // These are all that the target had, so its chart's files are not to be read for more.
+  if (made && (crds.length > 0 || known.isSaved)) await saveCrds(cluster, made, crds, SKIPPED);
   if (engine) await crdlift(["upgrade", "--phase=post", ...engine], "stderr");
-  for (const crd of [...templated, ...others.filter(wasTemplated)])
-    await markAsHelms(cluster, crd, session).catch(ignoring(404));
+  for (const { metadata } of crds.filter(wasTemplated)) await markAsHelms(cluster, metadata.name, session);
+}
+
+function ownHooks({ release }: Session, target: Stored): Finding[] {
+  const hooks = (target.content.hooks ?? []).map(({ manifest = "" }) => ({ text: manifest }));
+  const remedy = "Roll back with --no-hooks. If it is harmless, give --crdlift-allow own-crd-hook.";
+  return crdHooksIn([...hooks, ...applicable(target)], release, /rollback/).map((hook) => crdHookRefusal(hook, remedy));
 }
 
 async function open(session: Session, revisions: StoredRevision[], number: number): Promise<Stored> {
@@ -89,53 +84,22 @@ async function open(session: Session, revisions: StoredRevision[], number: numbe
   throw new InputError(`no ${which} of ${namespace}/${release} is in Helm's Secrets or ConfigMaps`);
 }
 
-/** Of the CRDs that the plugin saved, those with Helm's label came from templates. */
-function wasTemplated({ metadata }: KubeObject): boolean {
-  return Object.entries(MANAGED_BY_HELM).every(([key, value]) => metadata.labels?.[key] === value);
-}
-
-const nameOf = ({ metadata }: KubeObject): string => metadata.name;
-
-/** From the top chart's stored files, and then from what the plugin saved. */
-async function crdsOutsideManifest(session: Session, target: Stored, taken: string[]): Promise<KubeObject[]> {
-  const files = (target.content.chart?.files ?? [])
-    .filter(({ name }) => /^(?:crdlift\/)?crds\//.test(name) && isManifestFile(name))
-    .map(({ name, data }) => ({
-      name: `revision ${target.number}/${name}`,
-      path: name,
-      read: () => Promise.resolve(Buffer.from(data ?? "", "base64")),
-    }));
-  const saved = splitManifest((await savedCrds(session.cluster, target)) ?? "");
-  const byName = new Map<string, KubeObject>();
-  for (const { object } of takeCrds([...(await gather(files)), ...saved]).crds) {
-    if (!taken.includes(nameOf(object)) && !byName.has(nameOf(object))) byName.set(nameOf(object), object);
-  }
-  return [...byName.values()];
-}
-
 /** Undefined where the target's own hooks, or nobody, has the CRDs. */
 async function engineFlags(
   session: Session,
   { content }: Stored,
-  templated: KubeObject[],
-  others: KubeObject[],
-  hasHook: boolean,
+  { crds, hooked }: RevisionCrds,
 ): Promise<string[] | undefined> {
   const folder = join(session.scratch, "rollback");
-  await writeFiles(folder, [
-    ["none.yaml", ""],
-    ["crds.yaml", manifestOf(others)],
-  ]);
+  await writeFiles(folder, [["none.yaml", ""]]);
   const isGiven = session.ownFlags.some((flag) => flag.startsWith("--crds="));
-  if (templated.length + others.length === 0 && !isGiven) return undefined;
+  if (crds.length === 0 && !isGiven) return undefined;
   const { name, appVersion, version } = content.chart?.metadata ?? {};
   return [
     // The revision's whole chart has them all, and a second copy might differ.
-    ...(isGiven
-      ? []
-      : [...(await crdFlags(session, "rollback/templated", templated)), `--crds=${join(folder, "crds.yaml")}`]),
+    ...(isGiven ? [] : await flagFor("--crds", join(folder, "crds"), crds)),
     // With no resources to carry, those that a later revision's hook carried go back to Helm.
-    hasHook ? BESIDE_HOOK : `--resources=${join(folder, "none.yaml")}`,
+    hooked.length > 0 ? `--scope=${BESIDE_HOOK}` : `--resources=${join(folder, "none.yaml")}`,
     "--rollback",
     `--chart=${name}`,
     `--app-version=${appVersion || version}`,
@@ -148,11 +112,12 @@ async function unknownCrds(
   session: Session,
   target: Stored,
   revisions: StoredRevision[],
-  known: string[],
+  { crds, hooked, isSaved }: RevisionCrds,
 ): Promise<Finding[]> {
   const { cluster, namespace, release, ownFlags } = session;
   const until = revisions.find(({ number }) => number > target.number)?.metadata.creationTimestamp ?? "";
-  if (ownFlags.some((flag) => flag.startsWith("--crds=")) || (await savedCrds(cluster, target))) return [];
+  if (ownFlags.some((flag) => flag.startsWith("--crds=")) || isSaved || hooked.length > 0) return [];
+  const known = crds.map(({ metadata }) => metadata.name);
   const isOurs = (metadata: Metadata): boolean =>
     usableRecord(metadata)?.owners.some((owner) => owner.release === release && owner.namespace === namespace) ?? false;
   return (await listAll(cluster, pathOf(CRDS), { metadataOnly: true }))
@@ -168,14 +133,10 @@ async function unknownCrds(
     }));
 }
 
-function absentFrom({ content }: Stored, documents: Rendered[], namespace: string): KubeObject[] {
+function absentFrom(revision: Stored, documents: Rendered[], namespace: string): KubeObject[] {
   const idOf = ({ apiVersion, kind, metadata }: KubeObject): string =>
     [splitApiVersion(String(apiVersion)).group, kind, metadata.namespace || namespace, metadata.name].join("/");
-  const present = new Set(
-    takeCrds(splitManifest(content.manifest ?? ""))
-      .rest.flatMap(objectsIn)
-      .map(idOf),
-  );
+  const present = new Set(applicable(revision).flatMap(objectsIn).map(idOf));
   return documents.flatMap(objectsIn).filter((object) => !present.has(idOf(object)));
 }
 
@@ -186,7 +147,7 @@ async function withManifest(
   manifest: string | undefined,
   work: () => Promise<void>,
 ): Promise<void> {
-  if (manifest === undefined) return work();
+  if (manifest === undefined || manifest === revision.content.manifest) return work();
   await writeRevision(cluster, revision, { ...revision.content, manifest });
   try {
     await work();

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { withCluster } from "../cli/command.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { findRevisions } from "../cluster/helm-storage.js";
@@ -11,7 +10,6 @@ import { stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { renderFindings } from "../report/text.js";
 import { only, written, type Flag } from "./arguments.js";
-import { MANAGED_BY_HELM } from "./ownership.js";
 import { targetOf, type Target } from "./target.js";
 
 /** What one run of the plugin works with. */
@@ -43,21 +41,16 @@ export function withSession(
 }
 
 /** Beside a hook of the chart's own, the plugin's CRDs are another owner's, so that neither lets go of the other's. */
-export const BESIDE_HOOK = "--scope=templates";
+export const BESIDE_HOOK = "templates";
 
-/** Writes CRDs out of Helm's manifest to a folder, with the label that Helm would have given them. */
-export async function crdFlags(
-  { scratch }: Pick<Session, "scratch">,
-  folder: string,
-  crds: readonly KubeObject[],
-): Promise<string[]> {
-  const files = crds.map((crd, i) => {
-    const metadata = { ...crd.metadata, labels: { ...crd.metadata.labels, ...MANAGED_BY_HELM } };
-    const name = String(metadata.name).replace(/[^\w.-]/g, "_");
-    return [`${i}-${name.slice(0, 200)}.json`, stringifyJson({ ...crd, metadata })] as const;
+/** Writes rendered objects to a folder, and gives crdlift's flag for it. */
+export async function flagFor(flag: string, folder: string, objects: readonly KubeObject[]): Promise<string[]> {
+  const files = objects.map((object, i) => {
+    const name = String(object.metadata.name).replace(/[^\w.-]/g, "_");
+    return [`${String(i).padStart(4, "0")}-${name.slice(0, 200)}.json`, stringifyJson(object)] as const;
   });
-  await writeFiles(join(scratch, folder), files);
-  return files.length > 0 ? [`--crds=${join(scratch, folder)}`] : [];
+  await writeFiles(folder, files);
+  return files.length > 0 ? [`${flag}=${folder}`] : [];
 }
 
 /** Whatever the next manifest lacks, Helm then deletes no CRD. */
@@ -65,14 +58,17 @@ export async function keepCrds(session: Session): Promise<void> {
   const { cluster, namespace, release } = session;
   for (const name of await unprotectedCrds(cluster, session, await findRevisions(cluster, namespace, release))) {
     if (await protect(cluster, name)) say(`${name} now has helm.sh/resource-policy: keep`);
-    else report(session, [aboutToBeDeleted(name, true)]);
+    else report(session, [aboutToBeDeleted(name)]);
   }
 }
 
+export function allowed({ ownFlags }: Session): string[] {
+  return ownFlags.flatMap((flag) => /^--allow=(.*)/.exec(flag)?.[1] ?? []);
+}
+
 /** Ends the run if one is an error that is not allowed. */
-export function report({ ownFlags }: Session, found: readonly Finding[]): void {
-  const allow = ownFlags.flatMap((flag) => /^--allow=(.*)/.exec(flag)?.[1] ?? []);
-  const findings = withAllowed(found, allow);
+export function report(session: Session, found: readonly Finding[]): void {
+  const findings = withAllowed(found, allowed(session));
   if (findings.length > 0) process.stderr.write(`${renderFindings(findings)}\n`);
   if (hasError(findings)) throw new Exit(1, "Refused. Helm has not run.\n");
 }

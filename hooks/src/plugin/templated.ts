@@ -1,55 +1,88 @@
-import { ownHookFinding, ownHooksIn } from "../adopt/own-hooks.js";
+/** What a chart's templates give, by a dry run of the user's own command: values, lookups and post-renderer are all as they will be. */
 import { mayRenderCrds } from "../helm/chart-contents.js";
-import { definitionsOf } from "../helm/crd-templates.js";
-import { draftsOf, type Draft } from "../helm/draft.js";
-import { takeCrds } from "../helm/manifest.js";
+import { draftsOf } from "../helm/draft.js";
+import { withoutCrdHooks } from "../helm/hook-switch.js";
+import type { Rendered } from "../helm/manifest.js";
+import { objectsOf, partition, type Partition } from "../helm/partition.js";
 import { askHelm, Exit } from "../helm/programs.js";
 import type { Chart } from "../load/chart.js";
-import type { Enabled } from "../load/subcharts.js";
 import type { Finding } from "../model/finding.js";
-import { isObject } from "../model/json.js";
+import { isObject, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { valueAt } from "../model/path.js";
 import { isOn, without, written, type HelmArguments } from "./arguments.js";
+import { guardedCrds } from "./guarded-crds.js";
 import { postRenderer } from "./post-renderer.js";
-import type { Session } from "./session.js";
+import { allowed, report, type Session } from "./session.js";
+import { parseAnswer, type HelmValues } from "./values.js";
 
-export interface Templated {
-  /** Undefined where the chart can't be rendered yet. */
-  crds?: KubeObject[];
-  findings: Finding[];
+export interface Subject {
+  session: Session;
+  command: HelmArguments;
+  isHelm4: boolean;
+  chart: Chart;
+  values: HelmValues;
 }
 
-/** The CRDs of a dry run of the user's own command, so that values, lookups and the post-renderer are all as they will be. */
-export async function templatedCrds(
-  session: Session,
-  command: HelmArguments,
-  isHelm4: boolean,
-  chart: Chart,
-  enabled: Enabled,
-): Promise<Templated> {
-  const drafts = await draftsOf(chart);
-  const hooksRun = !isOn(command.flags, "--no-hooks");
-  const findings = hooksRun ? ownHookFindings(drafts, enabled) : [];
+export interface Templated {
+  /** The user's, with any CRD hook of the chart's own turned off. */
+  command: HelmArguments;
+  crds: KubeObject[];
+  /** This release's CRDs that the chart renders only while the cluster lacks them. */
+  guarded: KubeObject[];
+  migrations: KubeObject[];
+}
 
-  const flags = without(command.flags, ["--output", "--dry-run", "--create-namespace"]);
-  const renderer = await postRenderer(flags, { isHelm4, onlyLook: true }, session.scratch);
-  const dryRun = ["--install", "--dry-run=server", "--skip-crds", "--output=json"];
-  let answer: string;
+interface DryRun extends Partition {
+  command: HelmArguments;
+  /** Those that Helm 3 shows to no post-renderer. */
+  hooks: Rendered[];
+  documents: Rendered[];
+}
+
+/** Undefined where the chart can't be rendered before its crds/ are served. Ends the run at a CRD that can't be protected. */
+export async function templatedBy(subject: Subject): Promise<Templated | undefined> {
+  const { session, command, chart, values } = subject;
+  const hasCrdFiles = values.enabled.charts.some(({ files }) => files.some(({ path }) => path.startsWith("crds/")));
+  let first: DryRun;
   try {
-    answer = await askHelm(
-      ["upgrade", ...written(renderer.flags), ...dryRun, "--", command.release, command.chart],
-      renderer.env,
-    );
+    first = await dryRun(subject, command);
   } catch (error) {
     // A template may insist on a kind from the chart's own crds/, which Helm would have installed first.
-    const hasFiles = enabled.charts.some(({ files }) => files.some(({ path }) => path.startsWith("crds/")));
     const isInTemplate = error instanceof Exit && /execution error|lookup/.test(error.reason);
-    if (hasFiles && isInTemplate && !mayRenderCrds(drafts, enabled)) return { findings };
+    if (hasCrdFiles && isInTemplate && !mayRenderCrds(await draftsOf(chart), values.enabled)) return undefined;
     throw error;
   }
-  if (hooksRun) findings.push(...crdsThatAreHooks(answer));
-  return { crds: (await renderer.crds()).map(({ object }) => withoutCa(object)), findings };
+  // Helm reuses the last values only while it is given none, so they go along with a setting.
+  const withSet = (set: string[]): Promise<DryRun> => {
+    const flags = [{ name: "--values", value: values.file }, ...command.flags, { name: "--set", value: set.join() }];
+    return dryRun(subject, { ...command, flags });
+  };
+  const allowing = "give --crdlift-allow own-crd-hook";
+  const options = { chart, release: session.release, hasCrdFiles, allow: allowed(session), allowing };
+  const hooksRun = !isOn(command.flags, "--no-hooks");
+  const { rendered, findings } = hooksRun
+    ? await withoutCrdHooks(first, withSet, options)
+    : { rendered: first, findings: [] };
+  const guarded = await guardedCrds(subject, objectsOf(partition(rendered.documents).crds));
+  report(session, [...findings, ...(hooksRun ? crdsThatAreHooks(rendered.hooks) : []), ...guarded.findings]);
+  return {
+    command: rendered.command,
+    crds: objectsOf(rendered.crds).map(withoutCa),
+    guarded: guarded.crds.map(withoutCa),
+    migrations: objectsOf(rendered.migrations),
+  };
+}
+
+async function dryRun({ session, isHelm4 }: Subject, command: HelmArguments): Promise<DryRun> {
+  const flags = without(command.flags, ["--output", "--dry-run", "--create-namespace"]);
+  const renderer = await postRenderer(flags, { isHelm4, onlyLook: true }, session.scratch);
+  const args = [...written(renderer.flags), "--install", "--dry-run=server", "--skip-crds", "--output=json"];
+  const answer = parseAnswer(await askHelm(["upgrade", ...args, "--", command.release, command.chart], renderer.env));
+  const hooks = (answer.hooks ?? []).map(({ manifest, path }) => ({ text: manifest, source: path }));
+  const sorted = await renderer.result();
+  const crds = objectsOf(sorted.crds).map((crd) => ({ text: stringifyJson(crd) }));
+  return { ...sorted, command, hooks, documents: [...crds, ...sorted.rest, ...hooks] };
 }
 
 /** A chart may make a new CA at each render, and no pod will have a certificate from this one's. */
@@ -59,18 +92,8 @@ function withoutCa(crd: KubeObject): KubeObject {
   return crd;
 }
 
-function ownHookFindings(drafts: Draft[], { charts, valuesOf }: Enabled): Finding[] {
-  const enabledDrafts = drafts.filter(({ chart }) => charts.includes(chart));
-  return ownHooksIn(enabledDrafts, definitionsOf(drafts))
-    .filter(({ draft, value }) => value === undefined || valueAt(valuesOf.get(draft.chart), value))
-    .map((hook) => ownHookFinding(hook, false));
-}
-
-/** From Helm's JSON output, since Helm 3 shows a post-renderer no hook. */
-function crdsThatAreHooks(answer: string): Finding[] {
-  const { hooks } = JSON.parse(answer.slice(answer.search(/^\{/m))) as { hooks?: { manifest: string; path: string }[] };
-  const documents = (hooks ?? []).map(({ manifest, path }) => ({ text: manifest, source: path }));
-  return takeCrds(documents).crds.map(({ object, source }) => ({
+function crdsThatAreHooks(hooks: Rendered[]): Finding[] {
+  return partition(hooks).crds.map(({ object, source }) => ({
     code: "crd-unprotected",
     severity: "error",
     crd: object.metadata.name,

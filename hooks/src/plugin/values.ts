@@ -1,15 +1,33 @@
 import { statSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { askHelm, Exit } from "../helm/programs.js";
+import { draftsOf, filesOf } from "../helm/draft.js";
+import { askHelm } from "../helm/programs.js";
 import { writeFiles } from "../helm/render.js";
+import type { Chart } from "../load/chart.js";
 import { readBytes } from "../load/files.js";
-import { overlay } from "../load/subcharts.js";
-import { isObject, parseJson, type JsonObject } from "../model/json.js";
-import { isOn, only, written, type Flag, type HelmArguments } from "./arguments.js";
-import type { Target } from "./target.js";
+import type { Enabled } from "../load/subcharts.js";
+import { parseJson, stringifyJson, type Json, type JsonObject } from "../model/json.js";
+import { only, written, type Flag, type HelmArguments } from "./arguments.js";
+import type { Session } from "./session.js";
 
-const VALUE_FLAGS = ["--values", "--set", "--set-string", "--set-json", "--set-file", "--set-literal"];
+export const VALUE_FLAGS = ["--values", "--set", "--set-string", "--set-json", "--set-file", "--set-literal"];
+const REUSE_FLAGS = ["--reuse-values", "--reset-values", "--reset-then-reuse-values"];
+
+export interface HelmValues {
+  enabled: Enabled;
+  /** A file of what the user has set, now or in the revision that Helm reuses. */
+  file: string;
+}
+
+/** Helm's `--output json`, which may follow a warning. */
+export interface HelmAnswer {
+  config?: JsonObject | null;
+  info?: { notes?: string };
+  hooks?: { manifest: string; path: string }[] | null;
+}
+
+export const parseAnswer = (text: string): HelmAnswer => parseJson(text.slice(text.search(/^\{/m))) as HelmAnswer;
 
 /** Helm reads the values twice, so standard input and pipes are saved to files first. */
 export async function withSavedValues(given: HelmArguments, scratch: string): Promise<HelmArguments> {
@@ -40,44 +58,27 @@ function isPipe(path: string): boolean {
   }
 }
 
-/** What the release has now, as far as Helm would reuse it. Undefined if there is no such release. */
-export async function storedValues({ release, flags }: HelmArguments, target: Target): Promise<JsonObject | undefined> {
-  const all = isOn(flags, "--reuse-values") ? ["--all"] : [];
-  try {
-    return asObject(await askHelm(["get", "values", release, "--output=json", ...all, ...target.helmFlags]));
-  } catch (error) {
-    if (error instanceof Exit && error.stderr.includes("release: not found")) return undefined;
-    throw error;
+/**
+ * Which subcharts are on, and with what values. Only Helm knows what it reuses, so it is asked: by a dry run of a chart
+ * that has these charts' values and dependencies, and in place of their templates a note that prints the values.
+ */
+export async function helmValues(session: Session, flags: readonly Flag[], chart: Chart): Promise<HelmValues> {
+  const { release, scratch, target } = session;
+  const drafts = await draftsOf(chart);
+  const outlines = drafts.map((draft, i) => {
+    const files = new Map([...draft.files].filter(([path]) => /^(?:Chart|requirements|values)\.yaml$/.test(path)));
+    return { ...draft, files: files.set("templates/NOTES.txt", Buffer.from(`${i} {{ toJson .Values | b64enc }}`)) };
+  });
+  const [outline, file] = [join(scratch, "outline"), join(scratch, "user-values.json")];
+  await writeFiles(outline, filesOf(outlines));
+  const theirs = written(only(flags, [...VALUE_FLAGS, ...REUSE_FLAGS, "--install"]));
+  const dryRun = ["--dry-run=server", "--render-subchart-notes", "--output=json", ...target.helmFlags];
+  const { config, info } = parseAnswer(await askHelm(["upgrade", ...theirs, ...dryRun, "--", release, outline]));
+  const valuesOf = new Map<Chart, Json>();
+  for (const [i, draft] of drafts.entries()) {
+    const encoded = new RegExp(`^${i} (\\S+)`, "m").exec(info?.notes ?? "")?.[1];
+    if (encoded) valuesOf.set(draft.chart, parseJson(Buffer.from(encoded, "base64").toString("utf8")));
   }
-}
-
-/** The values that Helm will lay over the chart's, which decide the subcharts that are on. */
-export async function effectiveValues(
-  flags: readonly Flag[],
-  stored: JsonObject,
-  scratch: string,
-): Promise<JsonObject> {
-  const given = await givenValues(only(flags, VALUE_FLAGS), scratch);
-  if (isOn(flags, "--reset-values")) return given;
-  // With no value given at all, Helm reuses the last ones unasked.
-  const reuses =
-    isOn(flags, "--reuse-values") || isOn(flags, "--reset-then-reuse-values") || Object.keys(given).length === 0;
-  return reuses ? overlay(stored, given) : given;
-}
-
-/** Helm merges them itself, for a chart that only prints them. */
-async function givenValues(flags: Flag[], scratch: string): Promise<JsonObject> {
-  if (flags.length === 0) return {};
-  const chart = join(scratch, "echo");
-  await writeFiles(chart, [
-    ["Chart.yaml", "apiVersion: v2\nname: echo\nversion: 1.0.0\n"],
-    ["templates/values.yaml", "values: {{ toJson .Values | b64enc }}\n"],
-  ]);
-  const [, encoded = ""] = /^values: (\S+)/m.exec(await askHelm(["template", chart, ...written(flags)])) ?? [];
-  return asObject(Buffer.from(encoded, "base64").toString("utf8"));
-}
-
-function asObject(json: string): JsonObject {
-  const value = parseJson(json.trim() || "null");
-  return isObject(value) ? value : {};
+  await writeFile(file, stringifyJson(config ?? {}), { mode: 0o600 });
+  return { enabled: { charts: [...valuesOf.keys()], valuesOf, missing: [] }, file };
 }

@@ -1,6 +1,7 @@
 import { ignoring } from "../cluster/errors.js";
 import type { Evidence } from "../doctor/evidence.js";
 import { readReleases, readRevision, type HelmRelease, type Revision } from "../doctor/read/releases.js";
+import { splitManifest } from "../helm/manifest.js";
 
 /** What a stored revision shows of its chart. */
 export interface StoredChart {
@@ -33,7 +34,7 @@ export function storedChart(evidence: Evidence, revision: Revision): Promise<Sto
     if (!chart) return undefined;
     const files = (chart.files ?? []).filter(({ name }) => /(^|\/)crds\//.test(name));
     const texts = [
-      ...manifest.split(/^---/m).filter((text) => text.includes("CustomResourceDefinition")),
+      ...splitManifest(manifest).flatMap(({ text }) => (text.includes("CustomResourceDefinition") ? [text] : [])),
       ...files.map(({ data }) => Buffer.from(data ?? "", "base64").toString()),
     ];
     // A copy, since a part of a string keeps the whole of it in memory.

@@ -6,7 +6,8 @@ import { runHelm } from "../../../scripts/src/lab/helm.js";
 import { withFluxKubeconfig } from "../../support/flux.js";
 import { isFull } from "../../support/full.js";
 import { earlierChart, operatorChart, scratchFolder } from "../../support/helm-charts.js";
-import { run, toolPath, useLab, waitFor } from "../../support/lab.js";
+import { run, toolPath, useLab } from "../../support/lab.js";
+import { applyStages, injected } from "../../support/stages.js";
 
 type Deploy = (chart: string, values: object) => Promise<unknown>;
 const POLICIES = "gpupolicies.gpu.crdlift.dev";
@@ -69,22 +70,17 @@ const POLICIES = "gpupolicies.gpu.crdlift.dev";
       const cwd = scratchFolder();
       await run("cp", ["-RL", chart, join(cwd, "chart")]);
       if (chart === earlierChart) writeFileSync(join(cwd, "chart/values.yaml"), "kustomize: needs this file");
-      const valuesInline = { ...values, crdlift: { ...values.crdlift, withoutHelm: true } };
       const helmCharts = [
-        { name: "chart", releaseName: "gpu", namespace: "kustomize", kubeVersion: "1.34.0", valuesInline },
+        { name: "chart", releaseName: "gpu", namespace: "kustomize", kubeVersion: "1.34.0", valuesInline: values },
       ];
       writeFileSync(join(cwd, "kustomization.yaml"), stringify({ helmGlobals: { chartHome: "." }, helmCharts }));
       const { stdout: input } = await runIn(cwd, await toolPath("kustomize"), ["build", "--enable-helm"]);
       if (chart === earlierChart) {
         await lab.kubectl(["apply", "-f", join(chart, "crds")]);
         await lab.kubectl(["wait", "--for=condition=Established", `crd/${POLICIES}`]);
+        return lab.kubectl(["apply", "-n", "kustomize", "-f", "-"], { input });
       }
-      await lab.kubectl(["apply", "-n", "kustomize", "-f", "-"], { input });
-      const jobs = async () => (await lab.get("jobs", "-n", "kustomize")).items;
-      await waitFor("the Jobs", async () => (await jobs()).every(({ status }) => status.conditions), {
-        intervalMs: 1_000,
-      });
-      expect((await jobs()).filter(({ status }) => status.failed)).toEqual([]);
+      await applyStages(lab, await injected(input, "kustomize"), "kustomize");
     }));
 
   // Helm 4 that takes ownership, adds Flux's labels, and keeps no revision that a hook could read.

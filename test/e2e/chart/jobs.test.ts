@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "@jest/globals";
 import { runHelm } from "../../../scripts/src/lab/helm.js";
-import { program } from "../../support/cli.js";
 import { isFull } from "../../support/full.js";
 import { operatorTemplate, Widgets, writeChart } from "../../support/helm-charts.js";
 import { HelmRelease, render } from "../../support/helm.js";
-import { run, toolPath, useLab, waitFor } from "../../support/lab.js";
+import { useLab, waitFor } from "../../support/lab.js";
+import { applyStages, injected } from "../../support/stages.js";
 
 const lab = useLab();
 const slowly = isFull ? test.concurrent : test.skip;
@@ -125,17 +125,13 @@ test.concurrent("a release in ConfigMaps uninstalls under a quota of no Secrets,
   expect((await lab.get("configmaps", "-n", "quota", "-l", "app.kubernetes.io/name=crdlift")).items).toEqual([]);
 });
 
-test.concurrent("inject's output converges under kubectl apply: again, forward, and back", async () => {
+slowly("inject's output converges under kubectl apply: again, forward, and back", async () => {
   const [widgets, namespace] = [new Widgets("injected"), "injected"];
   await lab.kubectl(["create", "namespace", namespace]);
   const apply = async (spec: object) => {
     const operator = operatorTemplate(`operator:${Object.keys(spec).length}`).replace("{{ .Release.Name }}", "other");
     const input = `${operator}---\n${stream([widgets.crd(Object.keys(spec)), widgets.object("own", spec)])}`;
-    const args = [program, "inject", "--release=demo", `--namespace=${namespace}`, "--set=crdlift.settle=1s"];
-    const { stdout } = await run(process.execPath, args, { input, env: { HELM_BIN: await toolPath("helm3") } });
-    await lab.kubectl(["apply", "-n", namespace, "-f", "-"], { input: stdout });
-    for (const { end, log } of Object.values(await ended(namespace)))
-      expect({ end, log }).toMatchObject({ end: "Complete" });
+    await applyStages(lab, await injected(input, namespace), namespace);
     const own = await lab.get(widgets.name, "own", "-n", namespace);
     expect(own.spec).toEqual(spec);
     return own.metadata.uid;

@@ -2,7 +2,7 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { beforeAll, expect } from "@jest/globals";
-import { stringify } from "yaml";
+import { parseAllDocuments, stringify } from "yaml";
 import { runHelm } from "../../../scripts/src/lab/helm.js";
 import { slowTest } from "../../support/full.js";
 import { hookTemplate, scratchFolder, Widgets, writeChart } from "../../support/helm-charts.js";
@@ -114,7 +114,11 @@ testOnHelm(
 
     await succeeds(plugin(release, "rollback"));
     await expectFirst();
-    expect(await manifestOf(release, "--revision=2")).toBe(stored);
+    // The revision has lost its CRDs, and gained the barrier against a plain rollback.
+    const objects = (manifest: string) => parseAllDocuments(manifest).map((document) => document.toJS());
+    expect(objects(await manifestOf(release, "--revision=2")).slice(1)).toEqual(
+      objects(stored).filter(({ kind }) => kind !== "CustomResourceDefinition"),
+    );
   },
 );
 
@@ -127,7 +131,7 @@ slowTestOnHelm(lab, "after the plugin, it rolls forward again, and a plain upgra
   expect((await release.get(upstream.stores.name, "own")).spec.tier).toBe("gold");
 
   const next = upstream.chart(2, { "files/all.yaml": upstream.probes.crd(["path", "port"]) });
-  await release.upgrade(next, "--reuse-values");
+  await release.upgrade(next, "--reuse-values", ...(release.version === "helm4" ? ["--force-conflicts"] : []));
   expect(await manifestOf(release)).toContain("CustomResourceDefinition");
   expect((await release.get(upstream.stores.name, "mine")).spec.region).toBe("south");
   expect(JSON.stringify((await lab.get("crd", upstream.probes.name)).spec)).toContain('"port"');
@@ -220,17 +224,15 @@ slowTestOnHelm(
 
 slowTestOnHelm(
   lab,
-  "a plain rollback after the plugin writes the old CRDs, on Helm 3 at the second try",
+  "after an upgrade that only added, a plain rollback works, and the CRDs stay as they are",
   async (release) => {
     const { upstream, expectFirst } = await installPlain(release);
     await succeeds(
       plugin(release, "upgrade", upstream.chart(1, { "files/all.yaml": upstream.routes.crd(["path", "port"]) })),
     );
-    if (release.version === "helm3")
-      await expect(release.rollback(2)).rejects.toThrow("no CustomResourceDefinition with the name");
     await release.rollback(2);
     await expectFirst();
-    expect(JSON.stringify((await lab.get("crd", upstream.routes.name)).spec)).not.toContain('"port"');
+    expect(JSON.stringify((await lab.get("crd", upstream.routes.name)).spec)).toContain('"port"');
   },
 );
 

@@ -63,7 +63,9 @@ test.each(HELMS)(
     expect(crds).toEqual([upstream.drivers.name, upstream.rules.name, upstream.policies.name]);
     expect(carried).toHaveLength(2);
     expect(kinds.filter((kind) => ["CustomResourceDefinition", "Setup", "Driver"].includes(kind))).toEqual([]);
-    expect(findings).toMatchObject([{ code: "own-crd-hook", remedy: "Keep operator.upgradeCRD=false." }]);
+    expect(findings).toMatchObject([{ code: "own-crd-hook", severity: "info" }]);
+    // Nor do values that are reused from the original chart turn it on.
+    expect(JSON.stringify(await render(out, ["--set=operator.upgradeCRD=true"], helm))).not.toContain("upgrade-crd");
     await run(program, ["dependency", "build", "--skip-refresh", out], {
       env: { HELM_REPOSITORY_CONFIG: join(folder, "none"), HELM_CACHE_HOME: folder },
     });
@@ -98,6 +100,11 @@ describe("a template moves, and renders the same, when it", () => {
       {
         "templates/a.yaml": `apiVersion: v1\nkind: List\nitems:\n{{- range list 1 }}\n  - ${widget("w").replaceAll("\n", "\n    ")}\n{{- end }}`,
       },
+      ["w"],
+    ],
+    [
+      "renders one kind or another",
+      { "templates/a.yaml": `{{ if true }}\n${widget("w")}{{ else }}\n${configMap("c")}{{ end }}` },
       ["w"],
     ],
     [
@@ -143,13 +150,14 @@ describe("a template moves, and renders the same, when it", () => {
 test("what can't move stays, and is named", async () => {
   const source = chartWith({
     "templates/hook.yaml": `${widget("h")}  annotations:\n    helm.sh/hook: test\n`,
-    "templates/either.yaml": `{{ if true }}\n${widget("w")}{{ else }}\n${configMap("c")}{{ end }}`,
+    "templates/summed.yaml": widget("w"),
+    "templates/sum2.yaml": configMap('d{{ include (printf "%s%s" .Template.BasePath "/summed.yaml") . | len }}'),
     "templates/gated-crd.yaml": `{{ if true }}\n${stringify(new Widgets("gated").crd(["a"]))}{{ end }}`,
     "templates/sum.yaml": configMap('c{{ include (printf "%s%s" .Template.BasePath "/gated-crd.yaml") . | len }}'),
     "templates/namesake.yaml": widget("n").replace(widgets.group, "other.example.com"),
   });
   const { out, codes } = await adopted(source);
-  expect(codes).toEqual(["resource-not-moved", "resource-not-moved", "crd-not-moved"]);
+  expect(codes).toEqual(["crd-not-moved", "resource-not-moved"]);
   expect((await contents(out)).carried).toEqual([]);
 });
 

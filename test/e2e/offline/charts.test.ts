@@ -156,7 +156,7 @@ describe("a chart as input", () => {
 
 describe("inject", () => {
   const inject = (input: string, ...flags: string[]) =>
-    crdlift(["inject", "--release=demo", "-n", "apps", ...flags], { input });
+    crdlift(["inject", "--for=argocd", "--release=demo", "-n", "apps", ...flags], { input });
   const operator = operatorTemplate("operator:1").replace("{{ .Release.Name }}", "demo");
   const input = `# Kept.\n${operator}---\n${stringify(widgets.crd(["a"]))}---\n${stringify(widgets.object("own", { a: "1" }))}`;
   const kindsIn = (text: string) =>

@@ -10,6 +10,7 @@ import { onlyAdd } from "../crds/only-add.js";
 import { planDeparted } from "../crds/prune.js";
 import { planResources } from "../resources/resources.js";
 import { rolloutSteps } from "../rollout-steps.js";
+import { appliedByArgoCd } from "../rules/applied-by-argocd.js";
 import { celRulesLifted } from "../rules/cel-rules-lifted.js";
 import { competingWriter } from "../rules/competing-writer.js";
 import { crdsLeftBehind } from "../rules/crd-left-behind.js";
@@ -39,6 +40,7 @@ const RULES: ((upgrade: CrdUpgrade) => Finding[])[] = [
   recordUnreadable,
   notAhead,
   competingWriter,
+  appliedByArgoCd,
   olmManaged,
   defaultChanged,
   schemasMerged,

@@ -1,6 +1,9 @@
 import type { Cluster } from "../../cluster/cluster.js";
 import { ignoring } from "../../cluster/errors.js";
 import { readRevision, type HelmReleaseBody, type StoredRevision } from "../../cluster/helm-storage.js";
+import { splitManifest } from "../../helm/manifest.js";
+import { partition } from "../../helm/partition.js";
+import { isManifestFile } from "../../load/files.js";
 import { parseManifests } from "../../load/manifest.js";
 import { isObject } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
@@ -70,32 +73,31 @@ export class HelmHistory {
   }
 }
 
-function documentsOf(text = ""): string[] {
-  return text.split(/^---(?=\s|$)/m);
+function documentsOf(manifest = ""): string[] {
+  return splitManifest(manifest).map(({ text }) => text);
 }
 
-/** Helm stores a chart's own files, and not those of its subcharts. Every dotted name counts, as the caller knows the CRDs. */
+/** Helm stores a chart's own files, and not those of its subcharts. */
 function crdNamesIn(body: HelmReleaseBody | undefined): string[] {
-  const files = (body?.chart?.files ?? []).filter(({ name }) => name.startsWith("crds/"));
-  const texts = [body?.manifest, ...files.map(({ data }) => Buffer.from(data ?? "", "base64").toString())];
-  const crds = texts
-    .flatMap((text) => documentsOf(text))
-    .filter((text) => /^\s{0,4}"?kind"?:\s*["']?CustomResourceDefinition/m.test(text));
-  const names = crds.flatMap((text) => [...text.matchAll(/^\s{1,8}"?name"?:\s*["']?([\w-]+\.[\w.-]+)/gm)]);
-  return [...new Set(names.map(([, name = ""]) => name))];
+  const files = (body?.chart?.files ?? []).filter(({ name }) => name.startsWith("crds/") && isManifestFile(name));
+  const texts = [body?.manifest ?? "", ...files.map(({ data }) => Buffer.from(data ?? "", "base64").toString())];
+  const names = texts.flatMap(splitManifest).flatMap((document) => {
+    try {
+      return partition([document]).crds.map(({ object }) => object.metadata.name);
+    } catch {
+      // Helm stores a file of crds/ whether or not it can be read.
+      return [];
+    }
+  });
+  return [...new Set(names)];
 }
 
-/** A CRD can be a megabyte of YAML, and crdlift's own payload holds manifests as data, so heads are read first. */
+/** crdlift's own payload holds manifests as data, so heads are read first. Of a CRD, only the name is kept. */
 function objectsIn(text: string, mentions: readonly string[]): HelmRevision["objects"] {
-  const mentioned = mentions.filter((mention) => text.includes(mention));
-  if (mentioned.length === 0) return [];
+  if (!mentions.some((mention) => text.includes(mention))) return [];
   const [apiVersion = "", kind = ""] = ["apiVersion", "kind"].map(
     (key) => new RegExp(`^${key}:\\s*["']?([\\w./-]+)`, "m").exec(text)?.[1],
   );
-  if (kind === "CustomResourceDefinition") {
-    const names = [...text.matchAll(/^\s+name:\s*["']?([\w.-]+)/gm)].map(([, name = ""]) => name);
-    return mentioned.filter((name) => names.includes(name)).map((name) => ({ apiVersion, kind, name }));
-  }
   if (text.length > 100_000 && ["ConfigMap", "Secret"].includes(kind) && /^\s+"?helm\.sh\/hook"?:/m.test(text))
     return [];
   try {
@@ -112,7 +114,7 @@ function objectsIn(text: string, mentions: readonly string[]): HelmRevision["obj
           kind: manifest.kind,
           name,
           namespace: namespace || undefined,
-          manifest,
+          manifest: manifest.kind === "CustomResourceDefinition" ? undefined : manifest,
         };
       });
   } catch {

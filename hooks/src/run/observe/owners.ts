@@ -46,7 +46,8 @@ export class Owners {
     const self = {
       ...me,
       applications: application === undefined ? [] : [application],
-      kustomization: job && kustomizationOf(job),
+      // The Jobs of `inject`'s folders have Kustomizations of their own, named after the operator's.
+      kustomization: job && kustomizationOf(job)?.replace(/-(?:pre|post)$/, ""),
       helm,
     };
     const mayBeHidden = tool === "Helm" || (tool === undefined && (secrets === undefined || configMaps === undefined));

@@ -22,7 +22,7 @@ import type { RunContext } from "../context.js";
 import { observeAdmission } from "../observe/admission.js";
 import { namesIn } from "../observe/crds.js";
 import { observeDeparted } from "../observe/departed.js";
-import { scanObjects, SCANS_AT_ONCE } from "../observe/objects.js";
+import { countObjects, scanObjects, SCANS_AT_ONCE } from "../observe/objects.js";
 import { Namespaces } from "../observe/namespaces.js";
 import { observeResources, type Lookup } from "../observe/resources.js";
 import { VersionUsers } from "../observe/version-users.js";
@@ -172,17 +172,27 @@ export class Upgrade implements Operation {
     return { shipped, live, others, earlier, readings };
   }
 
-  /** By `post`, each of the release's hooks has recorded its own CRDs. */
-  private async leftBehind(shipped: ReadonlySet<string>): Promise<string[]> {
-    const { crds, owners } = this.lookup;
-    const { phase, rollback, me } = this.context.settings;
+  /** By `post`, each of the release's hooks has recorded its own CRDs. The plugin has them all, and tells before Helm runs. */
+  private async leftBehind(shipped: ReadonlySet<string>): Promise<Observed["leftBehind"]> {
+    const { cluster, crds, owners } = this.lookup;
+    const { phase, beforeHelm, rollback, me } = this.context.settings;
     const isLeft = (name: string): boolean => {
       const metadata = crds.listed?.get(name);
       return metadata !== undefined && !shipped.has(name) && readRecord(metadata) === undefined;
     };
-    if (phase === "pre" || rollback || me.chart === undefined || ![...(crds.listed?.keys() ?? [])].some(isLeft))
+    if (
+      (phase === "pre" && !beforeHelm) ||
+      rollback ||
+      me.chart === undefined ||
+      ![...(crds.listed?.keys() ?? [])].some(isLeft)
+    )
       return [];
-    return (await (this.previousCrds ??= owners.helm.previousCrds(phase === "post"))).filter(isLeft);
+    const count = async (name: string): Promise<Observed["leftBehind"][number]> => {
+      const live = await crds.get(name).catch(ignoring(403));
+      return { name, objects: live && (await countObjects(cluster, live).catch(ignoring(403))) };
+    };
+    const previous = await (this.previousCrds ??= owners.helm.previousCrds(phase === "post"));
+    return pMap(previous.filter(isLeft), count, FEW_AT_ONCE);
   }
 
   private async scan(upgrade: CrdUpgrade, isReplaced: () => IsReplaced): Promise<ScannedCrd> {

@@ -3,11 +3,12 @@ import { isApiError } from "../../cluster/errors.js";
 import { crdPath } from "../../cluster/paths.js";
 import { isAdmissionDenial } from "../../model/admission.js";
 import { schemaOf, versionNamed, type Crd, type CrdSpec } from "../../model/crd.js";
+import { withoutCollisions } from "../../model/field-set.js";
 import type { Finding } from "../../model/finding.js";
 import { equal } from "../../model/json.js";
 import type { Metadata } from "../../model/kube.js";
 import { unchangedSince } from "../../model/patch.js";
-import { formatPath } from "../../model/path.js";
+import { formatPath, valueAt } from "../../model/path.js";
 import { isProtected } from "../../model/protection.js";
 import { RECORD_ANNOTATION, usableRecord, writeRecord, type CrdRecord } from "../../model/record.js";
 import { crdRejected } from "../../model/refusals.js";
@@ -109,8 +110,18 @@ export function sendCrd(cluster: Cluster, write: CrdWrite, dryRun?: "metadata" |
     { op: "add", path: "/metadata/labels", value: labels ?? {} },
     { op: "add", path: "/metadata/annotations", value: annotations },
     changesSpec(write) && { op: "replace", path: "/spec", value: spec },
+    !dryRun && sharingVersions(live.metadata),
   ];
   return cluster.request<Crd>({ ...request, patch: "json", body: body.filter(Boolean) });
+}
+
+/** Helm 4 installs a chart's crds/ over a schema that only `helm` manages, however much older they are. */
+function sharingVersions({ managedFields = [] }: Metadata): object | undefined {
+  const managers = managedFields.filter(({ fieldsV1 }) => valueAt(fieldsV1, ["f:spec", "f:versions"]));
+  const [helms] = managers;
+  if (managers.length !== 1 || helms?.manager !== "helm" || helms.operation !== "Apply") return undefined;
+  const ours = { ...helms, manager: FIELD_MANAGER, operation: "Update", fieldsV1: { "f:spec": { "f:versions": {} } } };
+  return { op: "replace", path: "/metadata/managedFields", value: withoutCollisions([...managedFields, ours]) };
 }
 
 /** Changes only the record, whatever else has happened to the CRD meanwhile. */
