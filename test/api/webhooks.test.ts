@@ -242,6 +242,15 @@ scenario("a rollback fails before it writes if the old version's rules reject an
   webhook.close();
 });
 
+scenario("an enum value that only the newer release has is stored back, with a warning", async (w) => {
+  const { webhook, back } = await upgraded(w, ruled("true", { size: { ...integer, enum: [1] } }));
+  await w.put("newer", { count: 2 });
+  const { found } = await back({ phase: "pre" });
+  expect(found("object-invalid")).toMatchObject([{ severity: "warning", object: `${w.namespace}/newer` }]);
+  expect(await w.storedIn()).toEqual(["v1beta1"]);
+  webhook.close();
+});
+
 scenario("an object is stored back although a rule reads a default that its conversion leaves out", async (w) => {
   const { webhook, back } = await upgraded(
     w,

@@ -1,5 +1,7 @@
 import { join } from "node:path";
+import { expect } from "@jest/globals";
 import { runHelm } from "../../../scripts/src/lab/helm.js";
+import { crdlift } from "../../support/cli.js";
 import { adoptedChart, type HelmRelease } from "../../support/helm.js";
 import { repositoryRoot, type Lab, type RunResult } from "../../support/lab.js";
 
@@ -28,6 +30,12 @@ export class Deployer {
     const { release, way } = this;
     if (way === "the adopted chart") return release.upgrade(await adoptedChart(chart), ...flags);
     return release.helm(["crdlift", "upgrade", release.name, chart, "--crdlift-settle=1s", ...flags]);
+  }
+
+  async expectHealthy(): Promise<void> {
+    const { lab, name, namespace } = this.release;
+    const { findings } = await crdlift(lab, ["doctor", `--release=${name}`, `--namespace=${namespace}`]);
+    expect(findings.filter(({ severity }) => severity === "error")).toEqual([]);
   }
 
   async rollback(revision: number, ...flags: string[]): Promise<RunResult> {

@@ -59,6 +59,7 @@ describeWithPods("the real gpu-operator", [OLD, NEW], () => {
     expect(await pods("gpu-operator")).toMatchObject([
       { status: { containerStatuses: [{ image: to.image, ready: true, restartCount: 0 }] } },
     ]);
+    await deployer.expectHealthy();
   }
 
   test("goes up and back with no crash, and restarts the driver once each way, beside a slow Deployment", async () => {

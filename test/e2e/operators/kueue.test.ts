@@ -73,9 +73,9 @@ describeWithPods("the real Kueue", RELEASES, () => {
     test("goes up, back and up again, admits Jobs after each step, and every object keeps its meaning", async () => {
       const api = new Api(lab.server, lab.admin);
       const jobs = new Map<string, string | undefined>();
-      const expectWorking = async ({ image }: OperatorRelease, stored: string) => {
+      const expectWorking = async ({ image }: OperatorRelease, stored: string, restartCount: unknown = 0) => {
         const { items: pods } = await lab.get("pods", "-n", NAMESPACE, "-l", "control-plane=controller-manager");
-        expect(pods).toMatchObject([{ status: { containerStatuses: [{ image, ready: true, restartCount: 0 }] } }]);
+        expect(pods).toMatchObject([{ status: { containerStatuses: [{ image, ready: true, restartCount }] } }]);
         await expectMeanings(lab, jobs);
         // With no priority class, a Workload that v0.16 admits fails a CEL rule of v1beta1 on every write.
         jobs.set(await admitJob(api), undefined).set(await admitJob(api, URGENT), "urgent");
@@ -85,13 +85,15 @@ describeWithPods("the real Kueue", RELEASES, () => {
         expect([...versions]).toEqual([`${KUEUE_GROUP}/${stored}`]);
         const pending = `/apis/visibility.${KUEUE_GROUP}/v1beta1/clusterqueues/main/pendingworkloads`;
         await waitFor("Kueue's APIService", () => api.exists(pending), { timeoutMs: 60_000 });
+        await deployer.expectHealthy();
       };
 
       await installPlugin(lab);
       const first = stanza === "with" ? OLD_KUEUE.chart : withoutStanzas(OLD_KUEUE.chart);
       await deployer.install(first, ...kueueValues(OLD_KUEUE));
       await createQueues(api);
-      await expectWorking(OLD_KUEUE, "v1beta1");
+      // Under plain Helm, the first pod may start before its CRDs are served.
+      await expectWorking(OLD_KUEUE, "v1beta1", expect.any(Number));
 
       const client = new KueueClient(api, 2_000);
       try {

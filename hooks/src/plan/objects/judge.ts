@@ -22,6 +22,7 @@ export interface Judgement {
 }
 
 const FIX = `Edit the objects, or add a migration. ${howToAllow("object-invalid")} goes ahead all the same.`;
+const AFTER_ROLLBACK = "The old operator may not know this value. Edit it once the rollback has finished.";
 
 /** What keeps an object from being migrated. */
 export function migrationFindings(object: MigratedObject, { migrator }: ObjectView): Finding[] {
@@ -73,6 +74,7 @@ export function judge(
   target: Schema,
   isReplaced: boolean,
   failedBefore: (violation: Violation) => boolean,
+  isRollback = false,
 ): Judgement {
   const { stored, kept, migrated } = object;
   fillDefaults(kept, target);
@@ -89,6 +91,8 @@ export function judge(
     const finding = findingFor(stored, violation, "object-invalid");
     if (failing.includes(violation)) return { ...finding, message: `${finding.message} (it already fails)` };
     if (isReplaced) return { ...finding, message: `${finding.message} (this release replaces it)` };
+    // It can be stored, and no edit may cure it yet: Kueue's webhook turns the old word back into the new one.
+    if (isRollback && violation.keyword === "enum") return { ...finding, remedy: AFTER_ROLLBACK };
     return { ...finding, severity: "error", remedy: FIX };
   });
   // A rule that was there before, on a value that doesn't change, is the server's old news.

@@ -182,7 +182,14 @@ export class ObjectScanner {
       digest([rule, generalise(path, target, target).key]).slice(0, 8);
     const isRecorded = (violation: Violation): boolean =>
       this.upgrade.record?.failing?.includes(keyOf(violation)) ?? false;
-    const { findings, mistyped, failing } = judge(object, this.view, target, isReplaced, isRecorded);
+    const { findings, mistyped, failing } = judge(
+      object,
+      this.view,
+      target,
+      isReplaced,
+      isRecorded,
+      this.upgrade.isRollback,
+    );
     for (const key of failing.map(keyOf)) if (!this.scan.failing.includes(key)) this.scan.failing.push(key);
     // Half migrated, it would be blamed for what the migration was to cure.
     if (!isBlocked) this.noteFindings(findings);
@@ -226,7 +233,8 @@ export class ObjectScanner {
 }
 
 /** A rollback is the way out of a failed upgrade, so only an object that can't be stored in the old version stops it. */
-function inRollback({ code }: Finding, { conversion: { storeAs } }: CrdUpgrade): Partial<Finding> {
+function inRollback({ code, severity }: Finding, { conversion: { storeAs } }: CrdUpgrade): Partial<Finding> {
+  if (severity !== "error") return {};
   if (code !== "object-invalid" || storeAs === undefined) return { severity: "warning" };
   const remedy = `It can't be stored as ${storeAs}, so the operator has not been changed. Edit or delete it, and roll back again. ${howToAllow(code)} tries all the same.`;
   return { severity: "error", remedy };
