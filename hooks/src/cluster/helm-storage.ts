@@ -18,7 +18,7 @@ export interface StoredRevision {
 
 export interface HelmReleaseBody {
   manifest?: string;
-  hooks?: { manifest?: string }[];
+  hooks?: { manifest?: string; events?: string[] }[];
   info?: { description?: string; status?: string };
   chart?: {
     metadata?: { name?: string; version?: string; appVersion?: string; dependencies?: unknown[] };

@@ -1,7 +1,14 @@
 /** A plain `helm rollback` runs none of crdlift's checks. So each stored revision is made safe to go back to, or impossible. */
 import { ignoring } from "../cluster/errors.js";
-import { deleteRevision, findRevisions, openRevision, writeRevision } from "../cluster/helm-storage.js";
+import {
+  deleteRevision,
+  findRevisions,
+  openRevision,
+  writeRevision,
+  type HelmReleaseBody,
+} from "../cluster/helm-storage.js";
 import { crdPath } from "../cluster/paths.js";
+import { crdHooksIn } from "../helm/crd-hooks.js";
 import { joinManifest, splitManifest, type Rendered } from "../helm/manifest.js";
 import { partition } from "../helm/partition.js";
 import { namesWebhook, storageVersion, type Crd } from "../model/crd.js";
@@ -11,7 +18,7 @@ import { usableRecord } from "../model/record.js";
 import { compareCrds } from "../schema/compare/crds.js";
 import { normaliseSpec } from "../schema/normalise.js";
 import { crdsOf, firstOfEach, saveCrds, type Stored } from "./saved-crds.js";
-import { say, type Session } from "./session.js";
+import { allowed, say, type Session } from "./session.js";
 
 /** No object may have this name. Helm applies it first, fails, and prints it. */
 const BARRIER = "Use_helm_crdlift_rollback_for_this_revision";
@@ -69,9 +76,21 @@ export async function secureRevisions(session: Session, coming: Coming): Promise
     if (isUnsafe) barred.unshift(stored.number);
     const kept = inManifest.length > 0 && canStrip ? joinManifest(rest) : manifest;
     const secured = (isUnsafe ? BARRIER_MANIFEST : "") + (isUnsafe && !kept.startsWith("---") ? `---\n${kept}` : kept);
-    if (secured !== manifest) await writeRevision(cluster, stored, { ...revision.content, manifest: secured });
+    const hooks = coming.crds.length > 0 ? withoutCrdHooks(session, revision, rest) : revision.content.hooks;
+    if (secured !== manifest || !equal(hooks, revision.content.hooks))
+      await writeRevision(cluster, stored, { ...revision.content, manifest: secured, hooks });
   }
   if (barred.length > 0) say(`only \`helm crdlift rollback\` can now go back to revision ${barred.join(", ")}`);
+}
+
+/** A chart's own CRD hook may run in a rollback too, and would do so before Helm meets the barrier. */
+function withoutCrdHooks(session: Session, { content: { hooks } }: Stored, rest: Rendered[]): HelmReleaseBody["hooks"] {
+  if (!hooks || allowed(session).includes("own-crd-hook")) return hooks;
+  const documents = hooks.map(({ manifest = "" }, i) => ({ text: manifest, source: String(i) }));
+  const found = crdHooksIn([...documents, ...rest], session.release, /rollback/).map(({ source }) => Number(source));
+  return hooks.map((hook, i) =>
+    found.includes(i) ? { ...hook, events: hook.events?.filter((event) => !event.endsWith("rollback")) } : hook,
+  );
 }
 
 async function hasMigrations({ cluster }: Session, crds: KubeObject[]): Promise<Set<string>> {

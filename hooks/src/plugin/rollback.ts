@@ -3,7 +3,6 @@ import { ignoring } from "../cluster/errors.js";
 import { findRevisions, openRevision, writeRevision, type StoredRevision } from "../cluster/helm-storage.js";
 import { listAll } from "../cluster/list.js";
 import { CRDS, pathOf } from "../cluster/paths.js";
-import { crdHookRefusal, crdHooksIn } from "../helm/crd-hooks.js";
 import { joinManifest, manifestOf, objectsIn, type Rendered } from "../helm/manifest.js";
 import { askHelm, crdlift, helm } from "../helm/programs.js";
 import { writeFiles } from "../helm/render.js";
@@ -39,14 +38,10 @@ export async function rollBack(session: Session, number: number, flags: Flag[]):
   const revisions = await findRevisions(cluster, namespace, release);
   const newest = revisions.at(-1)?.number ?? 0;
   const target = await open(session, revisions, newest && (number || newest - 1));
-  const hooksRun = !isOn(flags, "--no-hooks");
-  const known = await crdsOf(cluster, target, hooksRun);
+  const known = await crdsOf(cluster, target, !isOn(flags, "--no-hooks"));
   const { crds } = known;
   const engine = await engineFlags(session, target, known);
-  report(session, [
-    ...(hooksRun ? ownHooks(session, target) : []),
-    ...(await unknownCrds(session, target, revisions, known)),
-  ]);
+  report(session, await unknownCrds(session, target, revisions, known));
 
   const command = ["rollback", ...written(flags), "--", release, String(target.number)];
   if (isOn(flags, "--dry-run")) {
@@ -68,12 +63,6 @@ export async function rollBack(session: Session, number: number, flags: Flag[]):
   if (made && (crds.length > 0 || known.isSaved)) await saveCrds(cluster, made, crds, SKIPPED);
   if (engine) await crdlift(["upgrade", "--phase=post", ...engine], "stderr");
   for (const { metadata } of crds.filter(wasTemplated)) await markAsHelms(cluster, metadata.name, session);
-}
-
-function ownHooks({ release }: Session, target: Stored): Finding[] {
-  const hooks = (target.content.hooks ?? []).map(({ manifest = "" }) => ({ text: manifest }));
-  const remedy = "Roll back with --no-hooks. If it is harmless, give --crdlift-allow own-crd-hook.";
-  return crdHooksIn([...hooks, ...applicable(target)], release, /rollback/).map((hook) => crdHookRefusal(hook, remedy));
 }
 
 async function open(session: Session, revisions: StoredRevision[], number: number): Promise<Stored> {

@@ -58,7 +58,7 @@ apiVersion: batch/v1
 kind: Job
 metadata:
   name: upgrade-crd
-  annotations: {helm.sh/hook: pre-upgrade}
+  annotations: {helm.sh/hook: "pre-upgrade,pre-rollback"}
 spec:
   template:
     spec:
@@ -86,6 +86,11 @@ testOnHelm(lab, "the chart's own CRD hook is turned off, or is a refusal", async
   expect((await release.helm(["get", "hooks", release.name])).stdout).not.toContain("upgrade-crd");
   expect((await release.get(widgets.name, "mine")).spec).toEqual({ a: "1" });
   expect((await release.get("configmap", "note")).data.text).toBe("mine");
+
+  // Nor does the earlier revision's run, in either kind of rollback.
+  await expect(release.rollback(1, "--timeout=20s")).rejects.toThrow("Use_helm_crdlift_rollback");
+  await plugin(release, "rollback", "1");
+  expect((await lab.get("jobs", "-n", release.namespace)).items).toEqual([]);
 });
 
 for (const [folder, each] of [
