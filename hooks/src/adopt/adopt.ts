@@ -6,6 +6,7 @@ import { helmIgnore } from "../load/helmignore.js";
 import { missingSubchart } from "../load/subcharts.js";
 import { InputError } from "../model/input-error.js";
 import { checkKeptKinds, keepsResource, noteKept, type KeptResources } from "./kept-resources.js";
+import { lookupGuards } from "./lookup-guards.js";
 import { moveCrds } from "./move-crds.js";
 import { crdNotMoved, moveTemplates } from "./move-templates.js";
 import { turnOffOwnHooks } from "./own-hooks.js";
@@ -45,6 +46,8 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
   const [top] = drafts as [Draft];
   if (options.keepResources !== undefined) noteKept(top, kinds, options.keepResources, log);
   const carried = kinds.filter((crd) => !keepsResource(crd, options.keepResources));
+  for (const draft of drafts)
+    log.findings.push(...templatesIn(draft).flatMap((one) => lookupGuards(draft, one, definitions)));
   turnOffOwnHooks(drafts, log);
   const fromTemplates = moveTemplates(
     drafts,

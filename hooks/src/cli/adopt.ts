@@ -34,11 +34,7 @@ export function addAdopt(program: Command): void {
   );
   withKeepResources(withValueFlags(command))
     .requiredOption("--out <dir>", "an empty folder, or one that an earlier run wrote")
-    .option(
-      "--allow <code[=crd]>",
-      "turn crd-not-moved or own-crd-hook into a warning; can be repeated",
-      repeated(String),
-    )
+    .option("--allow <code[=crd]>", "turn these errors into warnings; can be repeated", repeated(String))
     .option("--repo <url>", "the chart repository, as for Helm")
     .option("--version <constraint>", "the chart's version, as for Helm")
     .option("--plain-http", "reach an OCI registry without TLS")

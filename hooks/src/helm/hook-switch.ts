@@ -7,7 +7,7 @@ import { equal } from "../model/json.js";
 import { crdHookRefusal, crdHooksIn } from "./crd-hooks.js";
 import { isOfKind, objectsIn, type Rendered } from "./manifest.js";
 import { partition } from "./partition.js";
-import { tokenize } from "./template.js";
+import { conditionsAround, type Token } from "./template.js";
 
 export interface HookSwitch {
   /** In its own chart's values, as `operator.upgradeCRD`. */
@@ -20,16 +20,12 @@ const CONDITION = /^\{\{-?\s*if +(?:and +)?(?:\$?\.Values\.[\w.]+ +)*\$?\.Values
 
 /** The value that the innermost plain `if` around a template's Job or Pod depends on. */
 export function switchIn(template: string): HookSwitch | undefined {
-  const open: (HookSwitch | undefined)[] = [];
-  for (const { role, text } of tokenize(template)) {
-    if (role === "text" && /^kind: *["']?(?:Job|Pod)\b/m.test(text)) return open.findLast(Boolean);
-    if (role !== "control") continue;
-    if (/^\{\{-?\s*(?:end|else)\b/.test(text)) open.pop();
-    if (!/^\{\{-?\s*(?:if|else|range|with|block)\b/.test(text)) continue;
-    const value = CONDITION.exec(text)?.[1];
-    open.push(value === undefined ? undefined : { value, action: text });
-  }
-  return undefined;
+  const isJob = ({ role, text }: Token): boolean => role === "text" && /^kind: *["']?(?:Job|Pod)\b/m.test(text);
+  const switches = conditionsAround(template, isJob).flatMap((action) => {
+    const value = CONDITION.exec(action)?.[1];
+    return value === undefined ? [] : { value, action };
+  });
+  return switches.at(-1);
 }
 
 /** As `--set` names it. `source` is a template's path as Helm prints it. */

@@ -45,3 +45,16 @@ export function definitionsIn(source: string): [name: string, body: string][] {
     return head && name ? [[name, text.slice(head.length, text.lastIndexOf("{{"))]] : [];
   });
 }
+
+/** The `if`, `else`, `range` and `with` actions around the first token that is wanted, outermost first. */
+export function conditionsAround(source: string, isWanted: (token: Token) => boolean): string[] {
+  const open: string[] = [];
+  for (const token of tokenize(source)) {
+    if (isWanted(token)) return open;
+    const word = token.role === "control" ? /^\{\{-?\s*(\w*)/.exec(token.text)?.[1] : undefined;
+    if (word === "end") open.pop();
+    else if (word === "else") open.push(`{{ else }}${open.pop()}${token.text}`);
+    else if (OPENS.includes(word ?? "")) open.push(token.text);
+  }
+  return [];
+}

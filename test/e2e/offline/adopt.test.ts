@@ -161,6 +161,18 @@ test("what can't move stays, and is named", async () => {
   expect((await contents(out)).carried).toEqual([]);
 });
 
+const LOOKUP = `(lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" "a")`;
+
+test.each([
+  [`{{- if not ${LOOKUP} }}\nCRD{{- end }}`, ["crd-unprotected"]],
+  [`{{- $live := ${LOOKUP} }}\n{{- if $live }}{{ else }}\nCRD{{- end }}`, ["crd-unprotected"]],
+  ['{{- if not (.Capabilities.APIVersions.Has "guarded.example.com/v1") }}\nCRD{{- end }}', ["crd-unprotected"]],
+  [`{{- $live := ${LOOKUP} }}\nCRD{{- if $live }}\n# {{ $live.metadata.uid }}\n{{- end }}`, []],
+])("a CRD in %j gives %j", async (template, codes) => {
+  const files = { "templates/a.yaml": template.replace("CRD", stringify(new Widgets("guarded").crd(["a"]))) };
+  expect((await adopted(chartWith(files))).codes).toEqual(codes);
+});
+
 test("a plain CRD leaves templates/, and another kind stays in crds/", async () => {
   const plain = new Widgets("plain");
   const mixed = `${stringify(widgets.crd(["a"]))}---\n${configMap("policy")}`;
