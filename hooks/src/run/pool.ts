@@ -6,6 +6,8 @@ export const FEW_AT_ONCE = { concurrency: 8 };
 const FIRST_WIDTH = 8;
 /** Past this, more requests at once only lengthen the server's queue. */
 const SLOW_MS = 1_000;
+/** Behind webhooks a write is slow at any width, and one at a time would only be slower. */
+const LEAST_WHEN_SLOW = 4;
 
 /** How many requests to have in flight: more while the server keeps up, half when it is slow or sends a 429. */
 export class Width {
@@ -29,7 +31,7 @@ export class Width {
       this.width = Math.min(this.most, this.width + (this.hasBackedOff ? 1 / this.width : 1));
     } else if (started >= this.quietUntil) {
       // Requests that were already in flight say nothing about the new width.
-      this.width = Math.max(1, this.width / 2);
+      this.width = Math.max(wasThrottled ? 1 : Math.min(LEAST_WHEN_SLOW, this.width), this.width / 2);
       this.hasBackedOff = true;
       this.quietUntil = ended;
     }

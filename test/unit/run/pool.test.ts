@@ -11,6 +11,7 @@ test("the width grows to its cap, halves once for a burst of 429s or slow answer
   expect([answer(100, 0, 10), answer(20, 100, 10, true), answer(20, 200, 5_000), answer(20, 9_000, 10)]).toEqual([
     32, 16, 8, 10,
   ]);
+  expect([1, 2, 3, 4].map((i) => answer(1, i * 20_000, 5_000))).toEqual([5, 4, 4, 4]);
   expect(new Width(2).value).toBe(2);
 });
 
