@@ -105,9 +105,9 @@ describeWithPods("upgrading a running operator", [], () => {
       await expectOnlyTheCaOf(gadgets, "certificate");
       await gadgets.expectWorking(second);
 
-      // This time the pod stays, and gets its new certificate only when the kubelet refreshes its volume.
+      // This time the pod stays, and only its Secret changes.
       await gadgets.upgrade(second);
-      await expectTrusted();
+      await expectOnlyTheCaOf(gadgets, "certificate");
       await gadgets.expectWorking(second);
     },
   );

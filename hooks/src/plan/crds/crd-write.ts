@@ -38,9 +38,12 @@ export function advance(crd: ScannedCrd, spec: CrdSpec, to: Advance, context: Pl
     return withEntries(live.metadata[kind], { ...Object.fromEntries(dropped), ...shipped.crd.metadata[kind] });
   };
   const metadata = { labels: updated("labels"), annotations: updated("annotations") };
-  const caBundle =
-    to.dropsOldCa || !usesWebhook(live.spec) ? finalCa(shipped.crd, live.spec) : bridgeCa(shipped.crd, live.spec);
-  return update(crd.upgrade, spec, { ...metadata, caBundle }, advancedRecord(crd, spec, to, context), context.history);
+  const final = finalCa(shipped.crd, live.spec);
+  const caBundle = to.dropsOldCa || !usesWebhook(live.spec) ? final : bridgeCa(shipped.crd, live.spec);
+  const draft = advancedRecord(crd, spec, to, context);
+  // The next run would take the live CRD for the file, and never drop the old CA.
+  if (caBundle !== final) delete draft.record.input;
+  return update(crd.upgrade, spec, { ...metadata, caBundle }, draft, context.history);
 }
 
 /** The CRD with this spec, for a release that may only add. */
