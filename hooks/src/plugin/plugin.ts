@@ -18,6 +18,7 @@ import { forgetBarredRollbacks, secureRevisions } from "./earlier-revisions.js";
 import { extract, installOthers, type Extracted } from "./extract.js";
 import { withLocalChart } from "./fetch-chart.js";
 import { postRenderer } from "./post-renderer.js";
+import { dryRunFor } from "./read-only.js";
 import { rollBack } from "./rollback.js";
 import { asTemplated, firstOfEach, saveCrds, SKIPPED } from "./saved-crds.js";
 import { BESIDE_HOOK, flagFor, keepCrds, say, withSession, type Session } from "./session.js";
@@ -51,6 +52,7 @@ export async function runPlugin(verb: "upgrade" | "plan", args: readonly string[
     const { scratch } = session;
     const command = await withLocalChart(await withSavedValues(given, scratch), scratch);
     const { flags } = command;
+    const dryRunFlag = await dryRunFor(session, command, verb);
     const writes = verb === "upgrade" && !isOn(flags, "--dry-run");
     if (writes) await forgetBarredRollbacks(session);
     const chart = await readChart(command.chart);
@@ -59,7 +61,7 @@ export async function runPlugin(verb: "upgrade" | "plan", args: readonly string[
     const files = await extract(chart, values.enabled, { hooksRun, skipsCrds: isOn(flags, "--skip-crds") }, scratch);
     const scope = hooksRun && hookValues(chart, values.enabled) ? BESIDE_HOOK : undefined;
     const isHelm4 = help.includes("--rollback-on-failure");
-    const upgrade = await rendered({ session, command, isHelm4, chart, values, files, scope });
+    const upgrade = await rendered({ session, command, isHelm4, dryRunFlag, chart, values, files, scope });
     if (writes) return run(upgrade);
     if (verb === "plan")
       return plan(upgrade, valueOf(flags, "--output") === "json" ? ["--output=json"] : [], "inherit");

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { withCluster } from "../cli/command.js";
 import type { Cluster } from "../cluster/cluster.js";
 import { findRevisions } from "../cluster/helm-storage.js";
@@ -34,10 +35,13 @@ export function withSession(
   const identity = Object.entries({ release, namespace, kubeconfig, context }).flatMap(([name, value]) =>
     value ? `--${name}=${value}` : [],
   );
-  const ownFlags = [...identity, "--prune-only-retired", ...written(only(flags, ["--timeout"])), ...own];
-  return withScratch((scratch) =>
-    withCluster({ kubeconfig, context }, (cluster) => work({ release, namespace, target, cluster, scratch, ownFlags })),
-  );
+  const given = [...written(only(flags, ["--timeout"])), ...own];
+  return withScratch((scratch) => {
+    const ownFlags = [...identity, "--prune-only-retired", `--said-log=${join(scratch, "said")}`, ...given];
+    return withCluster({ kubeconfig, context }, (cluster) =>
+      work({ release, namespace, target, cluster, scratch, ownFlags }),
+    );
+  });
 }
 
 /** Beside a hook of the chart's own, the plugin's CRDs are another owner's, so that neither lets go of the other's. */

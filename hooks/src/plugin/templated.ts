@@ -20,6 +20,8 @@ export interface Subject {
   session: Session;
   command: HelmArguments;
   isHelm4: boolean;
+  /** Helm's flag for a dry run. */
+  dryRunFlag: string;
   chart: Chart;
   values: HelmValues;
 }
@@ -74,10 +76,10 @@ export async function templatedBy(subject: Subject): Promise<Templated | undefin
   };
 }
 
-async function dryRun({ session, isHelm4 }: Subject, command: HelmArguments): Promise<DryRun> {
+async function dryRun({ session, isHelm4, dryRunFlag }: Subject, command: HelmArguments): Promise<DryRun> {
   const flags = without(command.flags, ["--output", "--dry-run", "--create-namespace"]);
   const renderer = await postRenderer(flags, { isHelm4, onlyLook: true }, session.scratch);
-  const args = [...written(renderer.flags), "--install", "--dry-run=server", "--skip-crds", "--output=json"];
+  const args = [...written(renderer.flags), "--install", dryRunFlag, "--skip-crds", "--output=json"];
   const answer = parseAnswer(await askHelm(["upgrade", ...args, "--", command.release, command.chart], renderer.env));
   const hooks = (answer.hooks ?? []).map(({ manifest, path }) => ({ text: manifest, source: path }));
   const sorted = await renderer.result();

@@ -12,7 +12,7 @@ import { only, written, type Flag, type HelmArguments } from "./arguments.js";
 import type { Session } from "./session.js";
 
 export const VALUE_FLAGS = ["--values", "--set", "--set-string", "--set-json", "--set-file", "--set-literal"];
-const REUSE_FLAGS = ["--reuse-values", "--reset-values", "--reset-then-reuse-values"];
+export const REUSE_FLAGS = ["--reuse-values", "--reset-values", "--reset-then-reuse-values"];
 
 export interface HelmValues {
   enabled: Enabled;

@@ -7,6 +7,7 @@ import { isFull } from "../../support/full.js";
 import { scratchFolder, Widgets, writeChart, type ChartSpec } from "../../support/helm-charts.js";
 import { HelmRelease, outputOf, slowTestOnHelm, testOnHelm } from "../../support/helm.js";
 import { repositoryRoot, useLab, waitFor } from "../../support/lab.js";
+import { readOnlyKubeconfig } from "../../support/read-only.js";
 
 // These charts have no pods.
 const lab = useLab({ apiOnly: true });
@@ -285,3 +286,20 @@ slowTestOnHelm(
     expect(stderr).toMatch(/\/shop[^]*UPGRADE FAILED/);
   },
 );
+
+testOnHelm(lab, "plan needs no Secret with --crdlift-read-only, and upgrade warns once", async (release, widgets) => {
+  const { version, name, namespace } = release;
+  await install(release, chart(1, { "templates/crd.yaml": widgets.crd(["size", "colour"]) }));
+  await lab.apply(widgets.object("tinted", { colour: "red" }), namespace);
+  const next = chart(2, { "templates/crd.yaml": widgets.crd(["size"]), "templates/note.yaml": note("new") });
+
+  const env = { ...envOf(version), KUBECONFIG: await readOnlyKubeconfig(lab, name, [widgets.group]) };
+  const plan = (...flags: string[]) =>
+    runHelm(version, lab, ["crdlift", "plan", name, next, "-n", namespace, "--crdlift-read-only", ...flags], { env });
+  const { stdout, stderr } = await plan();
+  expect(stdout).toMatch(/tinted.*\[field-in-use\]/);
+  expect(stderr).toContain("Helm's Secrets can't be read");
+  await expect(plan("--reuse-values")).rejects.toThrow("needs Helm's Secrets");
+
+  expect((await plugin(release, "upgrade", next)).match(/\[field-in-use\]/g)).toHaveLength(1);
+});
