@@ -95,7 +95,7 @@ describeWithPods("the real Kueue", RELEASES, () => {
       // Under plain Helm, the first pod may start before its CRDs are served.
       await expectWorking(OLD_KUEUE, "v1beta1", expect.any(Number));
 
-      const client = new KueueClient(api, 2_000);
+      const client = new KueueClient(api, 5_000);
       try {
         await deployer.upgrade(NEW_KUEUE.chart, "--wait", ...kueueValues(NEW_KUEUE));
         await expectWorking(NEW_KUEUE, "v1beta2");

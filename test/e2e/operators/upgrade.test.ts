@@ -8,12 +8,13 @@ import { EVERY_SETTING, NEW, OLD, testGadgets, type Gadgets } from "./gadgets.js
 
 const only = (wanted: string) => EVERY_SETTING.filter(([way]) => way === wanted);
 
-/** A workload of the chart that has nothing to do with Gadgets. The lab only pretends to run it. */
+/** A subchart's workload that has nothing to do with Gadgets, but shares their operator's role, as in NVIDIA's chart. */
 function workload(kind: string, name: string, image: string, more: object = {}) {
   const labels = { app: name };
-  const template = { metadata: { labels }, spec: { containers: [{ name, image }] } };
+  const template = { metadata: { labels }, spec: { serviceAccountName: "operator", containers: [{ name, image }] } };
   const spec = { selector: { matchLabels: labels }, template, ...more };
-  return { [`templates/${name}.yaml`]: { apiVersion: "apps/v1", kind, metadata: { name }, spec } };
+  const metadata = { name, labels: { "helm.sh/chart": `${name}-1.0.0` } };
+  return { [`templates/${name}.yaml`]: { apiVersion: "apps/v1", kind, metadata, spec } };
 }
 
 describeWithPods("upgrading a running operator", [], () => {

@@ -54,30 +54,46 @@ export async function ownObjects(
   return [...new Map(all.map((object) => [`${object.namespace}/${object.name}`, object])).values()];
 }
 
-/** A kind's operator is a workload whose ServiceAccount may watch it. If one of them can't be asked after, none is known. */
+/**
+ * A kind's operator is a workload whose ServiceAccount may watch it. If one of them can't be asked after, none is known.
+ * `carried` has, by CRD, the label of the chart that its resource comes from.
+ */
 export async function withOperated(
   cluster: Cluster,
   namespace: string,
   workloads: ObservedWorkload[],
-  crds: string[],
+  carried: ReadonlyMap<string, string | undefined>,
 ): Promise<ObservedWorkload[]> {
-  if (workloads.length < 2 || crds.length === 0) return workloads;
-  const ask = async (workload: ObservedWorkload): Promise<ObservedWorkload> => {
-    const { spec } = await cluster.request<{ spec: { template: { spec: PodSpec } } }>({
+  if (workloads.length < 2 || carried.size === 0) return workloads;
+  const ask = async (workload: ObservedWorkload): Promise<{ chart?: string; watches: string[] }> => {
+    const { metadata, spec } = await cluster.request<{ metadata: Metadata; spec: { template: { spec: PodSpec } } }>({
       path: pathOf(WORKLOADS[workload.kind], workload),
     });
     const user = `system:serviceaccount:${workload.namespace}:${spec.template.spec.serviceAccountName ?? "default"}`;
-    const operates: string[] = [];
-    for (const crd of crds) {
+    const watches: string[] = [];
+    for (const crd of carried.keys()) {
       const [resource, ...group] = crd.split(".");
       const body = {
         spec: { user, resourceAttributes: { verb: "watch", group: group.join("."), resource, namespace } },
       };
       const path = pathOf(REVIEWS, { namespace });
       const { status } = await cluster.request<{ status: { allowed: boolean } }>({ method: "POST", path, body });
-      if (status.allowed) operates.push(crd);
+      if (status.allowed) watches.push(crd);
     }
-    return { ...workload, operates };
+    return { chart: chartOf(metadata), watches };
   };
-  return (await pMap(workloads, ask, FEW_AT_ONCE).catch(ignoring(403, 404))) ?? workloads;
+  const answers = await pMap(workloads, ask, FEW_AT_ONCE).catch(ignoring(403, 404));
+  // NVIDIA's chart binds its operator's role to a subchart's workloads too, so one of the resource's own chart goes first.
+  const operates = (chart: string | undefined, crd: string): boolean =>
+    chart === carried.get(crd) ||
+    !answers?.some((other) => other.watches.includes(crd) && other.chart === carried.get(crd));
+  return workloads.map((workload, i) => ({
+    ...workload,
+    operates: answers?.[i]?.watches.filter((crd) => operates(answers[i]?.chart, crd)),
+  }));
+}
+
+/** Without its version: before Helm has run, a workload still has the last release's. */
+export function chartOf({ labels }: Metadata): string | undefined {
+  return labels?.["helm.sh/chart"]?.replace(/-v?\d+\.\d.*/, "");
 }

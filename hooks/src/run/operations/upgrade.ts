@@ -26,7 +26,7 @@ import { countObjects, scanObjects, SCANS_AT_ONCE } from "../observe/objects.js"
 import { Namespaces } from "../observe/namespaces.js";
 import { observeResources, type Lookup } from "../observe/resources.js";
 import { VersionUsers } from "../observe/version-users.js";
-import { observeWorkloads, withOperated } from "../observe/workloads.js";
+import { chartOf, observeWorkloads, withOperated } from "../observe/workloads.js";
 import { FEW_AT_ONCE } from "../pool.js";
 import { REVISIONS_UNREAD } from "../read-only.js";
 import type { Operation } from "../run.js";
@@ -138,9 +138,12 @@ export class Upgrade implements Operation {
     const workloads = await observeWorkloads(this.lookup, settings.waitFor).catch(ignoring(403));
     if (workloads?.length === 0) history.rolledOutAt = cluster.now();
     if (workloads === undefined || settings.waitFor.length > 0) return workloads;
-    const carried = new Set(shipped.flatMap(({ reference }) => (reference ? crdNameOf(reference) : [])));
-    const crds = this.release.crds.map(({ crd }) => crd.metadata.name).filter((name) => carried.has(name));
-    return withOperated(cluster, settings.me.namespace, workloads, crds);
+    const carried = shipped
+      .flatMap(({ reference, object }) =>
+        reference ? [[crdNameOf(reference), chartOf(object.metadata)] as const] : [],
+      )
+      .filter(([name]) => this.release.crds.some(({ crd }) => crd.metadata.name === name));
+    return withOperated(cluster, settings.me.namespace, workloads, new Map(carried));
   }
 
   /** Looks again for as long as a dropped version's clients may yet show themselves, or leave. */
