@@ -23,17 +23,18 @@ const FAILURE = /Fail|Error|Exceeded|Retrying|Blocked/;
 const LACKS = /^No[A-Z]|Missing|NotFound/;
 const ALL_IS_WELL =
   /^(AsExpected|No(Error|Fail|Issue|Problem|Conflict|Change|Update|Upgrade|Diff|Drift|Op|Action)\w*)$/;
+const WORDS = ["conditions", "state", "phase", "reason", "message"];
 /** Not ready, because someone wanted that. */
 const AT_REST = /^(Completed?|Succeeded|Finished)$|Suspend|Pause|Disabled|Stopped|Hibernat|ScaledDown|ScaledToZero/;
 const UNDER_WAY = /Progress|Pending|Reconciling|Creating|Updating|Installing|Initiali[sz]ing|Provisioning|Starting/i;
 
 /** What an object's operator says is wrong with it. A status is the operator's own, so it may have any shape. */
 export function complaintOf(object: KubeObject, now: number): Complaint | undefined {
-  if (!isObject(object.status)) return undefined;
-  const status = withOwnWords(object, object.status);
+  const { status } = object;
+  if (!isObject(status)) return undefined;
   const complaints = [
-    ...conditionsIn(status.conditions).flatMap((condition) => conditionComplaints(condition, now)),
-    ...stateComplaints(status, isOverdue(object.metadata?.creationTimestamp, now)),
+    ...conditionsIn(status.conditions).flatMap((condition) => conditionComplaints(object, condition, now)),
+    ...stateComplaints(object, status, now),
   ];
   const errors = complaints.filter(({ severity }) => severity === "error");
   const worst = (errors.length > 0 ? errors : complaints).slice(0, 3);
@@ -41,29 +42,29 @@ export function complaintOf(object: KubeObject, now: number): Complaint | undefi
 }
 
 /** An operator's reasons and messages are shown, but not the object's other strings where they quote them. */
-function withOwnWords(
-  object: KubeObject,
-  { conditions, state, phase, reason, message, ...rest }: JsonObject,
-): JsonObject {
-  const hidden = (text: Json | undefined): string => textOf(text) && hideIn(textOf(text), { ...object, status: rest });
-  const said = conditionsIn(conditions).map((one) => ({
-    ...one,
-    reason: hidden(one.reason),
-    message: hidden(one.message),
-  }));
-  return {
-    conditions: said,
-    state: hidden(state),
-    phase: hidden(phase),
-    reason: hidden(reason),
-    message: hidden(message),
-  };
+function ownWords(object: KubeObject, said: Json | undefined): string {
+  const withoutWords = (value: Json | undefined): Json | undefined =>
+    isObject(value)
+      ? Object.entries(value).flatMap(([key, member]) => (WORDS.includes(key) ? [] : [withoutWords(member) ?? null]))
+      : value;
+  return hideIn(textOf(said), { ...object, status: withoutWords(object.status) });
 }
 
-function conditionComplaints(condition: Condition, now: number): Complaint[] {
+function conditionComplaints(object: KubeObject, condition: Condition, now: number): Complaint[] {
   const { type, status, reason, message } = condition;
   const severity = AT_REST.test(reason ?? "") ? undefined : severityOf(condition, now);
-  return severity ? [{ severity, text: withReason(`${type}=${status}`, reason, message) }] : [];
+  if (!severity) return [];
+  const said = (text: Json | undefined): string => ownWords(object, text);
+  return [
+    {
+      severity,
+      text: withReason(
+        `${said(type)}=${status === "True" || status === "False" ? status : said(status)}`,
+        said(reason),
+        said(message),
+      ),
+    },
+  ];
 }
 
 function severityOf({ type, status, reason = "", lastTransitionTime }: Condition, now: number): Severity | undefined {
@@ -84,15 +85,20 @@ function severityOf({ type, status, reason = "", lastTransitionTime }: Condition
   return isFailure ? "error" : isLate || !lastTransitionTime ? "warning" : undefined;
 }
 
-/** Older operators report in one word. */
-function stateComplaints(status: JsonObject, isOld: boolean): Complaint[] {
-  return ["state", "phase"]
-    .flatMap((key): Complaint[] => {
-      const word = textOf(status[key]);
-      const severity = BAD_STATE.test(word) ? "error" : isOld && WAITS.test(word) ? "warning" : undefined;
-      return severity ? [{ severity, text: withReason(`the ${key} ${word}`, status.reason, status.message) }] : [];
-    })
-    .slice(0, 1);
+/** Older operators report in one word, for the whole or for each of its parts. */
+function stateComplaints(object: KubeObject, status: JsonObject, now: number): Complaint[] {
+  const isOld = isOverdue(object.metadata?.creationTimestamp, now);
+  const parts = Object.entries(status).flatMap(([name, part]) => (isObject(part) ? [[`${name}.`, part] as const] : []));
+  return [["", status] as const, ...parts].flatMap(([prefix, part]) => {
+    const key = ["state", "phase"].find((name) => textOf(part[name])) ?? "";
+    const word = textOf(part[key]);
+    const isWaiting = isOld && (WAITS.test(word) || UNDER_WAY.test(word));
+    if (!BAD_STATE.test(word) && !isWaiting) return [];
+    const [reason, message] = [part.reason, part.message].map((said) => ownWords(object, said));
+    const text = withReason(`the ${prefix}${key} ${ownWords(object, word)}`, reason, message);
+    // A part may be the record of an earlier run.
+    return [{ severity: isWaiting || prefix ? "warning" : "error", text }];
+  });
 }
 
 export function conditionsIn(list: Json | undefined): Condition[] {

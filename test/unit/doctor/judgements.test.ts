@@ -35,6 +35,14 @@ test.each([
   expect(repeatedIn(["1", "2", "3"].map((n) => line.replaceAll("N", n)).join("\n"), now)?.times).toBe(times);
 });
 
+test.each([
+  ["has the frontEnd.phase reconciling", "2026-01-01T00:00:00Z"],
+  [undefined, "2026-01-01T00:59:00Z"],
+])("the complaint is %s about a part that is still reconciling, of an object made at %s", (text, creationTimestamp) => {
+  const status = { frontEnd: { phase: "reconciling" }, backEnd: { phase: "running" } };
+  expect(complaintOf({ metadata: { creationTimestamp }, status }, now)?.text).toBe(text);
+});
+
 const daemonSet = (name: string, nodeSelector: object) => ({
   metadata: { name },
   spec: { template: { spec: { nodeSelector, containers: [] } } },
