@@ -36,7 +36,7 @@ function isSecret(text: string): boolean {
 export function masked<T>(value: T): T;
 export function masked(value: unknown): unknown {
   if (typeof value === "string") return isSecret(value) ? HIDDEN : value;
-  if (Array.isArray(value)) return value.map(masked);
+  if (Array.isArray(value)) return (value as unknown[]).map(masked);
   if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, masked(member)]));
 }
