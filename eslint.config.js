@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import { defineConfig } from "eslint/config";
 import tseslint from "typescript-eslint";
+import { noCycles } from "./scripts/eslint/no-cycles.js";
 
 const sources = ["hooks/src/**/*.ts", "operator/src/**/*.ts", "scripts/src/**/*.ts"];
 const pureFolders = ["model", "schema", "migration", "plan"].map((folder) => `hooks/src/${folder}/**/*.ts`);
@@ -33,7 +34,9 @@ export default defineConfig(
     files: sources,
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    plugins: { local: { rules: { "no-cycles": noCycles } } },
     rules: {
+      "local/no-cycles": "error",
       "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true }],
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
       "@typescript-eslint/switch-exhaustiveness-check": ["error", { considerDefaultExhaustiveForUnions: true }],

@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         command:
-          - CRDLIFT_FULL=1 bash .ci/run
+          - CRDLIFT_FULL=1 CRDLIFT_SEED=random bash .ci/run
           - npm ci && npm run test:compat
           - npm ci && npm run test:argocd2
     uses: ./.github/workflows/ci.yaml

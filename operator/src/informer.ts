@@ -1,4 +1,5 @@
-import type { Cluster, Query } from "../../hooks/src/cluster/cluster.js";
+import type { Cluster } from "../../hooks/src/cluster/cluster.js";
+import type { Query } from "../../hooks/src/cluster/request.js";
 import { isApiError, messageOf } from "../../hooks/src/cluster/errors.js";
 import type { Metadata } from "../../hooks/src/model/kube.js";
 import { log } from "./log.js";

@@ -39,7 +39,7 @@ for (const where of ["Secrets", "a folder"]) {
     const [undo] = (await w.run(["restore", "--yes", ...flags])).steps;
     const item = await w.get("a", "v1beta1");
     expect([item.spec, item.status, ownersOf(item, "f:spec.f:size")]).toEqual([spec, { old: "state" }, ["user"]]);
-    expect([(await w.get("deleted")).spec, (await w.get("newer")).spec]).toEqual([{ size: 2 }, { count: 5 }]);
+    expect([await w.get("deleted"), (await w.get("newer")).spec]).toEqual([undefined, { count: 5 }]);
     expect(await w.run(["restore", "--yes", ...flags])).toMatchObject({ status: "unchanged", writes: [] });
 
     await w.run(["restore", undo.backup, "--yes", ...flags]);

@@ -141,9 +141,10 @@ for (const [name, crds] of Object.entries(gte(KUBERNETES, "1.30.0") ? SELECTIONS
     await w.put("one", { a: "x" });
     await w.ship(next, { version: "2", phase: "pre" });
     expect((await w.ship(next, { version: "2", phase: "post" })).found("competing-writer")).toEqual([]);
-    expect((await w.live()).spec.versions.map(({ schema }) => schema)).toEqual(
-      next.spec.versions.map(({ schema }) => schema),
-    );
+    // Versions that stay served together share their fields.
+    const fieldsOf = ({ schema }) => schema.openAPIV3Schema.properties.spec.properties;
+    const shared = Object.assign({}, ...next.spec.versions.map(fieldsOf));
+    expect((await w.live()).spec.versions.map(fieldsOf)).toEqual(next.spec.versions.map(() => shared));
     await w.ship(old, { version: "1" });
     expect((await w.ship(old, { version: "1" })).writes).toEqual([]);
     expect((await w.get("one")).spec).toEqual({ a: "x" });

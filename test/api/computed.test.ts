@@ -138,7 +138,7 @@ scenario("computed values are shown first, keep both shapes and their owners, an
   expect(fields.map((field) => ownersOf(a, field))).toEqual([["user"], ["user"], ["user"]]);
 
   await w.ship(old, { version: "1.0.0" });
-  expect((await w.get("a")).spec).toEqual({ ...NEW, seconds: OLD.seconds, team: "x" });
+  expect((await w.get("a")).spec).toEqual(OLD);
 });
 
 scenario("a run that is cut at each write to an object in turn ends the same", async (w) => {

@@ -234,8 +234,7 @@ scenario("the command that forgets a damaged record lets the upgrade go on, and 
   await w.put("a", { size: 1 });
   await w.api.mergePatch(crdPath(w.name), { metadata: { annotations: { "crdlift.dev/record": "[]" } } });
   await followRemedy(lab, (await w.ship(w.crd(), { exits: 1 })).findings[0]);
-  expect((await w.ship(w.crd(), { ...drop, exits: 1 })).findings).toMatchObject([{ code: "migration-ambiguous" }]);
-  await w.ship(w.crd());
+  for (const phase of ["pre", "post"] as const) await w.ship(w.crd(), { ...drop, phase });
   expect((await w.get("a")).spec).toEqual({ size: 1 });
 });
 

@@ -36,7 +36,8 @@ scenario("an upgrade of many CRDs that meets its time-out leaves the next run on
   await w.ship(plurals.map((plural) => w.crd({ plural })));
   const next = plurals.map((plural) => renamed(w, plural));
   const isCrdPatch = ({ method, url }: Relayed) => method === "PATCH" && url.includes("/customresourcedefinitions/");
-  const intercept = slowAfter(w, 5, (request) => request.isWrite && isCrdPatch(request), 41_000);
+  // Each is sealed, and then five get their final CRD.
+  const intercept = slowAfter(w, 12 + 5, (request) => request.isWrite && isCrdPatch(request), 41_000);
   await w.ship(next, { flags: SHORT, intercept, exits: 3 });
 
   const second = await w.ship(next);

@@ -1,17 +1,11 @@
 import { expect } from "@jest/globals";
-import { integer, listOf, object, text, useWidgets, type Shipment, type Widgets } from "../support/widgets.js";
+import { having, inPhases } from "../support/moves.js";
+import { integer, listOf, object, text, useWidgets, type Widgets } from "../support/widgets.js";
 
 const { scenario } = useWidgets();
 const move = (from: string, to: string) => ({ move: { from, to } });
-const having = (w: Widgets, ...names: string[]) =>
-  w.crd({ spec: object(Object.fromEntries(names.map((name) => [name, text]))) });
 const tenant = { annotations: { "argocd.argoproj.io/tracking-id": "tenant:g/Widget:ns/a" } };
 const specOf = async (w: Widgets, version?: string) => (await w.get("a", version)).spec;
-
-async function inPhases(w: Widgets, crd: object, shipment: Shipment) {
-  await w.ship(crd, { ...shipment, phase: "pre" });
-  return w.ship(crd, { ...shipment, phase: "post" });
-}
 
 scenario("a name that comes back is left alone, and no old default or map runs again", async (w) => {
   await w.ship(having(w, "a", "b", "mode"), { version: "1" });
@@ -105,16 +99,15 @@ scenario("a release in between, after an upgrade that stopped and went back, rea
   expect(await specOf(w)).toEqual({ c: "edited" });
 });
 
-scenario("a field removed from one shape after a rollback is named", async (w) => {
+scenario("a field that is removed after a rollback stays removed", async (w) => {
   const steps = [move("spec.a", "spec.b")];
   await w.ship(having(w, "a"), { version: "1" });
   await w.put("a", { a: "x" });
   await w.ship(having(w, "b"), { steps, version: "2" });
   await w.ship(having(w, "a"), { version: "1" });
   await w.patch("a", { spec: { a: null } });
-  expect((await w.ship(having(w, "b"), { steps, version: "2" })).findings).toMatchObject([
-    { code: "removal-ignored", object: `${w.namespace}/a`, path: "spec.a" },
-  ]);
+  await w.ship(having(w, "b"), { steps, version: "2" });
+  expect(await specOf(w)).toEqual({});
 });
 
 scenario("a field removed from one shape while an old version stays served is named", async (w) => {
@@ -148,14 +141,15 @@ for (const isFirstInstall of [false, true]) {
       both.spec.versions[0].schema.openAPIV3Schema.properties.spec = object({ size: integer });
       const steps = [move("spec.size", "spec.count")];
       await (isFirstInstall ? w.ship(both, { steps }) : w.ship(w.crd({ versions: ["v1beta1"] })));
-      await w.put("a", { size: 1 }, { version: "v1beta1" });
+      await w.put("a", isFirstInstall ? { size: 1, count: 1 } : { size: 1 }, { version: "v1beta1" });
       expect((await inPhases(w, both, { steps })).found("schemas-merged")).toHaveLength(1);
       for (const version of ["v1beta1", "v1beta2"]) {
         const patched = await w.patch("a", { metadata: { labels: { through: version } } }, { version });
         expect(patched.spec).toEqual({ size: 1, count: 1 });
       }
       expect((await w.ship(both, { steps })).writes).toEqual([]);
-      await w.patch("a", { spec: { size: 2 } }, { version: "v1beta1" });
+      await expect(w.patch("a", { spec: { size: 2 } }, { version: "v1beta1" })).rejects.toThrow(/crdlift convert/);
+      await w.patch("a", { spec: { count: 2 } }, { version: "v1beta2" });
       await w.ship(both, { steps });
       expect((await specOf(w, "v1beta2")).count).toBe(2);
     },
@@ -200,7 +194,7 @@ scenario("a dropped value comes back from the backup after an edit and a second 
   await w.put("a", { a: "x", legacy: "precious" }, { version: "v1beta1" });
   const steps = [move("spec.a", "spec.b"), { drop: { path: "spec.legacy" } }];
   await inPhases(w, having(w, "b"), { steps });
-  await w.patch("a", { spec: { a: "edited" } });
+  await w.patch("a", { spec: { a: "edited", b: "edited" } });
   await inPhases(w, having(w, "b"), { steps });
   expect(await specOf(w)).toEqual({ a: "edited", b: "edited" });
   await w.run(["restore", "--yes"]);

@@ -119,7 +119,7 @@ for (const phases of [["pre", "post"], [undefined]] as const) {
 }
 
 scenario(
-  "the old path stays where another team's deployer still sends it, and its edits are carried over",
+  "the old path stays where another team's deployer still sends it, and an edit that would go unseen is rejected",
   async (w) => {
     await w.ship(w.crd());
     const metadata = { annotations: { "meta.helm.sh/release-name": "team", "meta.helm.sh/release-namespace": "b" } };
@@ -135,10 +135,15 @@ scenario(
       { size: 1, resources: { size: 1 } },
     ]);
     expect((await w.ship(next, { steps: rename })).writes).toEqual([]);
-    await w.put("theirs", { size: 7 }, { manager: "helm", metadata, force: false });
-    await w.put("another", { size: 8 }, { manager: "helm", metadata });
+    await w.put("theirs", { size: 1, colour: "red" }, { manager: "helm", metadata, force: false });
+    for (const name of ["theirs", "another"])
+      await expect(w.put(name, { size: 7 }, { manager: "helm", metadata })).rejects.toThrow(/crdlift convert/);
+    await w.put("theirs", { resources: { size: 7 } }, { manager: "helm", metadata });
     await w.ship(next, { steps: rename });
-    expect((await w.get("theirs")).spec).toEqual({ size: 7, resources: { size: 7 } });
+    expect([(await w.get("theirs")).spec, await w.fields()]).toEqual([
+      { resources: { size: 7 } },
+      ["colour", "resources"],
+    ]);
   },
 );
 
@@ -227,7 +232,7 @@ scenario("__proto__ and constructor are fields like any other", async (w) => {
 
 for (const upTo of ["pre", "post"] as const) {
   scenario(
-    `a rollback after ${upTo} runs the migration backwards, deletes nothing, and can be upgraded again`,
+    `a rollback after ${upTo} runs the migration backwards, keeps newer fields that are in use, and can be upgraded again`,
     async (w) => {
       const mode = (value: string) => ({ type: "string", enum: [value] });
       const old = w.crd({
@@ -241,16 +246,12 @@ for (const upTo of ["pre", "post"] as const) {
       await w.ship(next, { steps, version: "2.0.0", phase: upTo === "pre" ? "pre" : undefined });
       await w.patch("a", { spec: { resources: { size: 2 }, colour: "red" } });
 
-      expect((await w.ship(old, { version: "1.0.0", phase: "pre" })).found("newer-installed")).toHaveLength(1);
+      await w.ship(old, { version: "1.0.0", phase: "pre" });
+      expect((await w.get("a", "v1beta1")).spec).toMatchObject({ size: 2, resources: { size: 2 } });
       await w.patch("b", { spec: { size: 3 } }, { version: "v1beta1" });
       await w.ship(old, { version: "1.0.0", phase: "post" });
-      expect(await w.served()).toEqual(["v1", "v1beta1"]);
-      expect((await w.get("a", "v1beta1")).spec).toEqual({
-        size: 2,
-        mode: "Fast",
-        resources: { size: 2 },
-        colour: "red",
-      });
+      expect(await w.storedIn()).toEqual(["v1beta1"]);
+      expect((await w.get("a", "v1beta1")).spec).toEqual({ size: 2, mode: "Fast", colour: "red" });
       expect((await w.ship(old, { version: "1.0.0" })).writes).toEqual([]);
 
       await w.ship(next, { steps, version: "2.0.0" });
@@ -267,11 +268,11 @@ scenario("a reverted commit is known for a rollback by its schema, with no versi
   await w.put("a", { size: 1 });
   await w.ship(w.crd({ spec: renamed }), { steps: rename });
   await w.ship(w.crd());
-  expect((await w.get("a")).spec).toEqual({ size: 1, resources: { size: 1 } });
+  expect((await w.get("a")).spec).toEqual({ size: 1 });
   expect((await w.ship(w.crd())).writes).toEqual([]);
 });
 
-scenario("pre exits 0 in a rollback, whatever happens", async (w) => {
-  const outcome = await w.ship(w.crd(), { phase: "pre", flags: ["--rollback"], intercept: () => "drop" });
+scenario("a rollback's pre that can't reach the cluster fails, so that the old operator doesn't start", async (w) => {
+  const outcome = await w.ship(w.crd(), { phase: "pre", flags: ["--rollback"], intercept: () => "drop", exits: 3 });
   expect(outcome.status).toBe("failed");
 });

@@ -73,19 +73,22 @@ scenario("a shared CRD is pruned only by its last owner", async (w) => {
   expect(await w.live()).toBeUndefined();
 });
 
-scenario("a rollback meets a newer stored version: both are served, and nothing is lost or pruned", async (w) => {
-  const old = w.crd({ versions: ["v1alpha1"] });
-  await w.ship(old, { version: "1.0" });
-  await w.ship([w.crd({ versions: ["v1beta1"], spec: object({ colour: text }) }), w.crd({ plural: "gadgets" })], {
-    version: "1.1",
-  });
-  await w.put("x", { colour: "red" }, { version: "v1beta1" });
-  await w.ship(old, { version: "1.0" });
-  await w.patch("x", { spec: { size: 1 } }, { version: "v1alpha1" });
-  expect([await w.served(), (await w.get("x", "v1beta1")).spec]).toEqual([
-    ["v1alpha1", "v1beta1"],
-    { colour: "red", size: 1 },
-  ]);
-  expect((await w.ship(old, { version: "1.0" })).writes).toEqual([]);
-  expect(await w.live("gadgets")).toBeDefined();
-});
+scenario(
+  "a rollback meets a newer stored version: objects go back to the old one, and nothing is lost or pruned",
+  async (w) => {
+    const old = w.crd({ versions: ["v1alpha1"] });
+    await w.ship(old, { version: "1.0" });
+    await w.ship([w.crd({ versions: ["v1beta1"], spec: object({ colour: text }) }), w.crd({ plural: "gadgets" })], {
+      version: "1.1",
+    });
+    await w.put("x", { colour: "red" }, { version: "v1beta1" });
+    await w.ship(old, { version: "1.0" });
+    await w.patch("x", { spec: { size: 1 } }, { version: "v1alpha1" });
+    expect([await w.storedIn(), (await w.get("x", "v1alpha1")).spec]).toEqual([
+      ["v1alpha1"],
+      { colour: "red", size: 1 },
+    ]);
+    expect((await w.ship(old, { version: "1.0" })).writes).toEqual([]);
+    expect(await w.live("gadgets")).toBeDefined();
+  },
+);

@@ -132,12 +132,11 @@ export class Widgets {
   }
 
   /** Any other command, for the release `main`. */
-  async run(args: string[], exits = 0): Promise<Outcome> {
+  async run(args: string[], exits: number | null = 0, options?: CliOptions): Promise<Outcome> {
     const [command = "", ...rest] = args;
-    return exited(
-      exits,
-      await crdlift(this.lab, [command, "--release=main", `--namespace=${this.namespace}`, ...rest]),
-    );
+    const flags = ["--release=main", `--namespace=${this.namespace}`];
+    const outcome = await crdlift(this.lab, [command, ...flags, ...rest], options);
+    return exits === null ? outcome : exited(exits, outcome);
   }
 
   async file(documents: object[]): Promise<string> {

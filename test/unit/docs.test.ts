@@ -83,7 +83,7 @@ test("the walkthrough shows a refusal as crdlift prints it", () => {
     ["team-b", "huge", 900],
   ].flatMap(([namespace, name, size]) => {
     const stored = { apiVersion: "example.com/v1", kind: "Widget", metadata: { namespace, name }, spec: { size } };
-    const object = { stored, kept: stored, migrated: { changes: [] } };
+    const object = { content: stored, kept: stored, originOf: (path) => path };
     return judge(
       object,
       { old: schema({ type: "integer" }) },

@@ -37,6 +37,8 @@ export async function adopt(chart: Chart, library: Chart, options: AdoptOptions 
   const templatesIn = (draft: Draft): ReturnType<typeof crdTemplatesIn> =>
     crdTemplatesIn(draft, definitions, options.crdTemplates);
   const templates = drafts.flatMap(templatesIn);
+  if (libraryOf(chart)?.files.every(({ path }) => path !== "templates/_sort.tpl"))
+    throw new InputError("the chart's copy of crdlift would not render moved templates: update that dependency first");
   if (fromFiles.length + templates.length === 0 && !libraryOf(chart)) {
     throw new InputError("has no CRD, in crds/ or in a template, here or in a subchart", { file: chart.origin });
   }

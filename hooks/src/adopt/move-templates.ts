@@ -23,8 +23,6 @@ export interface Candidates {
  */
 export function moveTemplates(drafts: readonly Draft[], candidates: Candidates, log: Log): string[] {
   const [top] = drafts as [Draft];
-  const library = libraryOf(top.chart);
-  const isTooOld = library && !library.files.some(({ path }) => path === "templates/_sort.tpl");
   const names = new Set([
     ...(top.files
       .get(OPTIONAL_CRDS)
@@ -32,23 +30,22 @@ export function moveTemplates(drafts: readonly Draft[], candidates: Candidates, 
       .match(/^[a-z\d.-]+/gm) ?? []),
     ...candidates.plain,
   ]);
-  const why = isTooOld ? "the chart's copy of crdlift is too old" : "another template includes it by its path";
+  const why = "another template includes it by its path";
   for (const draft of drafts) {
     const crds = candidates.crdsIn(draft);
     for (const template of crds) {
-      if (!isTooOld && move(draft, template.path, "CRDs", log)) for (const { name } of template.crds) names.add(name);
+      if (move(draft, template.path, "CRDs", log)) for (const { name } of template.crds) names.add(name);
       else log.findings.push(...crdNotMoved(draft, template, why));
     }
     for (const path of candidates.resourcesIn(draft).filter((one) => !crds.some(({ path }) => path === one))) {
-      if (isTooOld || !move(draft, path, "custom resources", log))
-        log.findings.push(resourceNotMoved(draft.prefix + path, why));
+      if (!move(draft, path, "custom resources", log)) log.findings.push(resourceNotMoved(draft.prefix + path, why));
     }
   }
   if (names.size > 0) {
     const head = "# The hook may keep Helm from deleting these CRDs, even where values turn them off.\n";
     top.files.set(OPTIONAL_CRDS, Buffer.from(`${head}${[...names].sort().join("\n")}\n`));
   }
-  if (!library) storeInLibrary(top, log);
+  if (!libraryOf(top.chart)) storeInLibrary(top, log);
   return [...names];
 }
 

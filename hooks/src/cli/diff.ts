@@ -2,14 +2,14 @@ import { Option, type Command } from "commander";
 import { chartReader } from "../helm/chart-contents.js";
 import type { RenderOptions } from "../helm/render.js";
 import { loadRelease, readSources } from "../load/release.js";
-import { oneWayMoves, stepsOf } from "../migration/steps.js";
+import { stepsOf } from "../migration/kinds/index.js";
 import { schemaOf, type Crd } from "../model/crd.js";
 import { counted, type Finding, type Severity } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
 import type { Migration } from "../model/migration.js";
 import { formatPath, parsePattern, startsWith, type Pattern } from "../model/path.js";
 import type { Report } from "../model/report.js";
-import { irreversible } from "../plan/rules/migration-irreversible.js";
+import { irreversible, oneWayMoves } from "../plan/rules/migration-irreversible.js";
 import type { CrdChange, Impact } from "../schema/compare/change.js";
 import { compareCrds } from "../schema/compare/crds.js";
 import { hasPlace } from "../schema/walk.js";
@@ -92,7 +92,7 @@ function parseAllowance(text: string): Allowance {
 
 function oneWayFindings({ metadata: { name }, spec }: Crd, migrations: readonly Migration[]): Finding[] {
   return oneWayMoves(stepsOf(migrations.filter(({ crd }) => crd === name)))
-    .filter(({ from }) => spec.versions.some((version) => hasPlace(schemaOf(version), from)))
+    .filter(({ path }) => spec.versions.some((version) => hasPlace(schemaOf(version), path)))
     .map((move) => irreversible(name, move, "warning"));
 }
 

@@ -15,28 +15,9 @@ import {
 } from "./errors.js";
 import { gate, type Gate } from "./gate.js";
 import { withValuesHidden } from "./hide-values.js";
+import type { Query, Request } from "./request.js";
 import { retryDelay } from "./retry.js";
 import { readBody, Transport, type Connection } from "./transport.js";
-
-export type Query = Record<string, string | number | boolean | undefined>;
-
-export interface Request {
-  method?: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
-  path: string;
-  query?: Query;
-  body?: unknown;
-  patch?: "merge" | "json" | "apply";
-  /** Ask for `metadata` alone. */
-  metadataOnly?: "object" | "list";
-  /** In place of plain JSON. */
-  accept?: string;
-  /** Goes ahead of the rate limit, and is sent even after a stop: for the lock. */
-  urgent?: boolean;
-  /** A longer answer throws an OverflowError. */
-  mostBytes?: number;
-  /** It reads what another request's error may quote, and its own error is never shown. */
-  isForHiding?: boolean;
-}
 
 export interface ClusterOptions {
   /** Once it fires, requests and sleeps throw its reason. */

@@ -1,8 +1,10 @@
 import { HIDDEN, hideIn, hidesValues } from "../model/hidden.js";
 import { isObject } from "../model/json.js";
-import type { Cluster, Request } from "./cluster.js";
 import { ApiError } from "./errors.js";
 import { CRDS } from "./paths.js";
+import type { Request } from "./request.js";
+
+type Cluster = { request(request: Request): Promise<unknown> };
 
 const QUOTED = String.raw`"(?:[^"\\]|\\.)*"`;
 /** What the server itself says around a value. It holds no object's string, and other code reads it. */

@@ -1,7 +1,7 @@
-import { COPIED_ANNOTATION } from "../migration/copy-digests.js";
-import { migrate, type Migrator } from "../migration/migrate.js";
-import { emptiesFieldOf } from "../migration/progress.js";
-import { pathsOf, stepsOf, type CompiledStep } from "../migration/steps.js";
+import { COPIED_ANNOTATION } from "../migration/base.js";
+import { stepsOf } from "../migration/kinds/index.js";
+import { migrate, migratorFor } from "../migration/migrate.js";
+import type { Step } from "../migration/step.js";
 import { schemaOf, storageVersion, usesWebhook, type CrdSpec, type CrdVersion } from "../model/crd.js";
 import type { Finding } from "../model/finding.js";
 import { equal, isObject, type Json } from "../model/json.js";
@@ -9,6 +9,9 @@ import { splitApiVersion, type KubeObject } from "../model/kube.js";
 import { withEntries } from "../model/patch.js";
 import { expand, formatPath } from "../model/path.js";
 import type { Release } from "../model/release.js";
+import { compareApiVersions } from "../model/version.js";
+import { takesDeclared } from "../plan/assess/due-steps.js";
+import { withoutMarks } from "../plan/fences/marks.js";
 import { judgeManifest, stepFindings } from "../plan/objects/judge.js";
 import { coerce } from "../schema/coerce.js";
 import type { Edit } from "./edit.js";
@@ -22,10 +25,9 @@ export interface Converted {
 interface Kind {
   crd: string;
   spec: CrdSpec;
-  steps: CompiledStep[];
+  steps: Step[];
 }
 
-const STAGES = ["alpha", "beta", "stable"];
 const FIX = "Correct the manifest, or add a migration. A file with an error is left as it is.";
 
 /** Brings manifests to a release's shape, by the steps that the cluster runs. */
@@ -71,24 +73,23 @@ function convertTo(manifest: KubeObject, { spec, steps }: Kind, version: CrdVers
   // Behind a webhook, migrations speak of the storage version's shape.
   const due = version.storage || !usesWebhook(spec) ? steps : [];
   const isOld = manifest.apiVersion !== apiVersion || coerce(manifest, target).pruned.length > 0;
-  const doubtful = isOld ? [] : due.filter((step) => step.kind === "drop" && emptiesFieldOf(step, target));
-  const migrator: Migrator = {
-    steps: due.filter((step) => !doubtful.includes(step)),
-    target,
-    bridge: target,
-    lacksOldSchema: true,
-  };
-  const migrated = migrate(manifest, migrator);
-  const { result, changes } = migrated;
-  const annotations = result.metadata.annotations?.[COPIED_ANNOTATION]
-    ? withEntries(result.metadata.annotations, { [COPIED_ANNOTATION]: undefined })
-    : result.metadata.annotations;
-  const after = { ...result, apiVersion, kind: spec.names.kind, metadata: { ...result.metadata, annotations } };
-  const faults = stepFindings(migrated, migrator);
+  const doubtful = isOld ? [] : due.filter((step) => step.kind === "drop" && !step.when && takesDeclared(step, target));
+  const migrator = migratorFor(
+    due.filter((step) => !doubtful.includes(step)),
+    { target, bridge: target, isOffline: true },
+  );
+  const migrated = migrate(withoutMarks(manifest), migrator);
+  const { metadata, ...result } = migrated.object;
+  const annotations =
+    equal(manifest.metadata.annotations, {}) && !metadata.annotations
+      ? {}
+      : withEntries(metadata.annotations, { [COPIED_ANNOTATION]: undefined });
+  const after = { ...result, apiVersion, kind: spec.names.kind, metadata: { ...metadata, annotations } };
+  const faults = stepFindings(manifest, migrated, migrator);
   const invalid = faults.length > 0 ? [] : judgeManifest(after, target);
   return {
     after,
-    moves: changes.flatMap((change) => (change.kind === "move" ? [{ from: change.path, to: change.to }] : [])),
+    moves: migrated.merges.flatMap(({ run }) => run.moves),
     findings: [
       ...faults,
       ...invalid.map((finding) => ({ ...finding, remedy: finding.remedy && FIX })),
@@ -107,8 +108,8 @@ function unknownKind(group: string): Finding {
   };
 }
 
-function undecided(manifest: KubeObject, step: CompiledStep): Finding[] {
-  return expand(manifest, pathsOf(step)[0]).map((path) => ({
+function undecided(manifest: KubeObject, step: Step): Finding[] {
+  return expand(manifest, step.path).map((path) => ({
     code: "migration-ambiguous",
     severity: "warning",
     path: formatPath(path),
@@ -120,12 +121,7 @@ function undecided(manifest: KubeObject, step: CompiledStep): Finding[] {
 /** The storage version, unless the manifest is at a later one that is served. */
 function targetVersion(spec: CrdSpec, current: string): CrdVersion {
   const storage = storageVersion(spec);
-  const served = spec.versions.filter((version) => version.served).sort((a, b) => rank(b.name) - rank(a.name));
-  const later = served.find(({ name }) => name === current && rank(name) > rank(storage.name));
+  const served = spec.versions.filter((version) => version.served).sort((a, b) => compareApiVersions(b.name, a.name));
+  const later = served.find(({ name }) => name === current && compareApiVersions(name, storage.name) > 0);
   return later ?? (storage.served ? storage : (served[0] ?? storage));
-}
-
-function rank(version: string): number {
-  const [, major = 0, stage = "stable", minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
-  return Number(major) * 1e6 + STAGES.indexOf(stage) * 1e3 + Number(minor);
 }

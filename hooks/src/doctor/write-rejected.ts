@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import type { Request } from "../cluster/cluster.js";
+import type { Request } from "../cluster/request.js";
 import { isApiError, UnreachableError } from "../cluster/errors.js";
 import { CONFIG_MAPS, crdPath, pathOf, resourceOf } from "../cluster/paths.js";
 import { admissionFor, isAdmissionDenial } from "../model/admission.js";

@@ -1,3 +1,4 @@
+import { programOf } from "../model/deployer.js";
 import type { Metadata } from "../model/kube.js";
 import type { HookJob } from "./hook-job.js";
 
@@ -20,13 +21,12 @@ const STATUSES: Partial<Record<HookJob["role"], string[]>> = {
 
 /** By the field manager of the Job's spec, which needs no access to Helm's storage. */
 export function creatorOf({ managedFields = [] }: Pick<Metadata, "managedFields">): Creator {
-  const managers = managedFields
+  const programs = managedFields
     .filter(({ subresource, fieldsV1 }) => !subresource && fieldsV1?.["f:spec"] !== undefined)
-    .map(({ manager = "" }) => manager);
-  const has = (pattern: RegExp): boolean => managers.some((manager) => pattern.test(manager));
-  if (has(/^(?:helm|helm-controller|terraform-provider-helm.*)$/)) return "helm";
-  if (has(/^argocd/)) return "argocd";
-  return has(/^(?:kubectl|oc$|kustomize-controller$)/) ? "applier" : "unknown";
+    .map(({ manager }) => programOf(manager));
+  if (programs.includes("Helm")) return "helm";
+  if (programs.includes("Argo CD")) return "argocd";
+  return programs.some(Boolean) ? "applier" : "unknown";
 }
 
 /** Whether a deployer is known to be running this hook in its event, and so in order with the others. */

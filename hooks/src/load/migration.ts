@@ -1,7 +1,7 @@
 import leven from "leven";
 import { compileExpression } from "../migration/expression.js";
 import { equal, isObject, own, quote, type Json } from "../model/json.js";
-import type { LoadedMigration, MigrationStep } from "../model/migration.js";
+import { actionOf, type LoadedMigration, type MigrationStep } from "../model/migration.js";
 import { EACH, parsePattern, valueAt, type Path, type Pattern } from "../model/path.js";
 import { RESOURCE_FIELDS } from "../schema/walk.js";
 import type { Manifest } from "./manifest.js";
@@ -30,30 +30,22 @@ export function toMigration(manifest: Manifest): LoadedMigration {
 
 function checkStep(manifest: Manifest, step: MigrationStep, at: Path): void {
   checkExpression(manifest, step.when, [...at, "when"]);
-  if ("move" in step) {
-    const { value, back } = step.move;
-    checkExpression(manifest, value, [...at, "move", "value"]);
-    checkExpression(manifest, back, [...at, "move", "back"]);
-    if (back !== undefined && value === undefined)
-      throw manifest.fault([...at, "move", "back"], "needs a value to undo");
-    const from = checkPath(manifest, step.move.from, [...at, "move", "from"]);
-    const to = checkPath(manifest, step.move.to, [...at, "move", "to"]);
-    const wildcards = (pattern: Pattern): number => pattern.filter((segment) => segment === EACH).length;
-    if (equal(from, to) && value === undefined) throw manifest.fault([...at, "move"], "has the same path at both ends");
-    if (wildcards(from) !== wildcards(to)) {
-      throw manifest.fault([...at, "move"], "must have the same number of [*] at both ends");
-    }
-  } else if ("map" in step) {
-    checkPath(manifest, step.map.path, [...at, "map", "path"]);
-    checkRepeatable(manifest, step.map.values, [...at, "map", "values"]);
-  } else if ("default" in step) {
-    checkPath(manifest, step.default.path, [...at, "default", "path"]);
-    if (step.default.value === null) throw manifest.fault([...at, "default", "value"], "is empty");
-  } else if ("set" in step) {
-    checkPath(manifest, step.set.path, [...at, "set", "path"]);
-    checkExpression(manifest, step.set.value, [...at, "set", "value"]);
-  } else if ("refuse" in step) checkPath(manifest, step.refuse.path, [...at, "refuse", "path"]);
-  else checkPath(manifest, step.drop.path, [...at, "drop", "path"]);
+  const [kind, body] = actionOf(step);
+  const [path, from, to] = ["path", "from", "to"].map((key) =>
+    typeof body[key] === "string" ? checkPath(manifest, body[key], [...at, kind, key]) : undefined,
+  );
+  if (kind === "default" && body.value === null) throw manifest.fault([...at, kind, "value"], "is empty");
+  if (kind === "map") checkRepeatable(manifest, body.values as Record<string, Json>, [...at, kind, "values"]);
+  for (const key of kind === "default" ? [] : ["value", "back"])
+    checkExpression(manifest, body[key] as string | undefined, [...at, kind, key]);
+  if (path || !from || !to) return;
+  if (body.back !== undefined && body.value === undefined)
+    throw manifest.fault([...at, kind, "back"], "needs a value to undo");
+  if (equal(from, to) && body.value === undefined)
+    throw manifest.fault([...at, kind], "has the same path at both ends");
+  const wildcards = (pattern: Pattern): number => pattern.filter((segment) => segment === EACH).length;
+  if (wildcards(from) !== wildcards(to))
+    throw manifest.fault([...at, kind], "must have the same number of [*] at both ends");
 }
 
 function checkExpression(manifest: Manifest, text: string | undefined, at: Path): void {

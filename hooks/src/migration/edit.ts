@@ -1,5 +1,8 @@
-import { isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
-import { EACH, valueAt, type Path, type Pattern } from "../model/path.js";
+import type { Schema } from "../model/crd.js";
+import { clone, isObject, setOwn, type Json, type JsonObject } from "../model/json.js";
+import type { KubeObject } from "../model/kube.js";
+import { EACH, expand, valueAt, type Path, type Pattern } from "../model/path.js";
+import { nodeAt } from "../schema/walk.js";
 
 /** Whether `put` would work: every parent is the right container, or absent. */
 export function canPut(root: JsonObject, path: Path): boolean {
@@ -27,11 +30,33 @@ export function put(root: JsonObject, path: Path, value: Json): void {
   }
 }
 
-export function remove(root: JsonObject, path: Path): void {
-  const parent = valueAt(root, path.slice(0, -1));
-  const last = path.at(-1);
+/** The parents that it empties go too, for as long as `isSpare` says so. */
+export function remove(root: JsonObject, path: Path, isSpare?: (parent: Path) => boolean): void {
+  const [above, last] = [path.slice(0, -1), path.at(-1)];
+  const parent = valueAt(root, above);
   if (Array.isArray(parent) && typeof last === "number") parent.splice(last, 1);
   else if (isObject(parent) && typeof last === "string") delete parent[last];
+  const isLabels = above[0] === "metadata" && above.length === 2;
+  if (isEmpty(parent) && typeof above.at(-1) === "string" && (isLabels || isSpare?.(above)))
+    remove(root, above, isSpare);
+}
+
+/** A copy that shares `managedFields`, which are often most of an object. */
+export function contentCopy(object: KubeObject): KubeObject {
+  const { managedFields, ...metadata } = object.metadata;
+  const copy = clone({ ...object, metadata });
+  return managedFields ? { ...copy, metadata: { ...copy.metadata, managedFields } } : copy;
+}
+
+/** Where a pattern points, in each item that exists. `[*]` is each key of a map, but not each field of an object. */
+export function placesOf(object: JsonObject, pattern: Pattern, schema?: Schema): Path[] {
+  const depth = pattern.lastIndexOf(EACH) + 1;
+  const isField = (item: Path): boolean =>
+    item.some(
+      (key, i) => pattern[i] === EACH && typeof key === "string" && nodeAt(schema, item.slice(0, i))?.properties,
+    );
+  const items = expand(object, pattern.slice(0, depth)).filter((item) => !isField(item));
+  return items.map((item) => [...item, ...pattern.slice(depth)] as Path);
 }
 
 export function isEmpty(value: Json | undefined): boolean {

@@ -1,13 +1,11 @@
 import { Optional, type ASTNode, type Environment } from "@marcbachmann/cel-js";
 import type { Json } from "../model/json.js";
+import type { Pattern } from "../model/path.js";
 import { fromCel } from "../schema/validate/cel/documents.js";
 import { compileIn, createEnvironment, outcomeOf, summary } from "../schema/validate/cel/program.js";
 
 const VARIABLES = ["self", "parent", "object"] as const;
 export type Variable = (typeof VARIABLES)[number];
-
-/** No value is `optional.none()`. */
-export type Evaluated = { value: Json | undefined } | { error: string };
 
 /** A migration's CEL expression. */
 export interface Expression {
@@ -19,7 +17,8 @@ export interface Expression {
   /** Each use of a variable, with the fields that are selected from it. */
   reads: { variable: Variable; fields: string[] }[];
   mentionsNull: boolean;
-  run(variables: Record<Variable, unknown>): Evaluated;
+  /** No value is `optional.none()`. */
+  run(variables: Record<Variable, unknown>): { value?: Json; error?: string };
 }
 
 const compiled = new Map<string, Expression>();
@@ -33,6 +32,13 @@ export function compileExpression(text: string): Expression {
 
 export function uses({ reads }: Expression, variable: Variable): boolean {
   return reads.some((read) => read.variable === variable);
+}
+
+/** The paths that an expression at `at` reads through `parent` and `object`. */
+export function readsOf({ reads }: Expression, at: Pattern): Pattern[] {
+  return reads.flatMap(({ variable, fields }) =>
+    variable === "self" ? [] : [[...(variable === "parent" ? at.slice(0, -1) : []), ...fields]],
+  );
 }
 
 function compile(text: string): Expression {

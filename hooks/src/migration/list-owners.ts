@@ -1,13 +1,13 @@
 import type { Schema } from "../model/crd.js";
 import { fieldsFrom, membersOf, type FieldPath } from "../model/field-set.js";
-import { equal, isObject, own, parseJson, parseObject, stringifyJson, type Json } from "../model/json.js";
+import { childrenIn, equal, isObject, own, parseJson, parseObject, stringifyJson, type Json } from "../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../model/kube.js";
 import { withEntries } from "../model/patch.js";
 import { expand, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { fieldPathOf, fieldsUnder } from "./ownership.js";
 
-// A list whose key is renamed is atomic in the bridge, and the server then forgets who owns which item. Once the list is
-// keyed again, a manager that owns it only as a whole could remove no item.
+// Once an atomic list is keyed, a manager that owns it only as a whole can remove no item. A list whose key is renamed is
+// atomic in the bridge, and the server then forgets who owns which item.
 
 /** By a list's path, then by manager: the new keys of the items that it owned. Only where several share a list. */
 export const LIST_OWNERS_ANNOTATION = "crdlift.dev/list-owners";
@@ -43,7 +43,8 @@ export function withItemOwners(object: KubeObject, lists: readonly Pattern[], sc
       const owners = own(noted, formatPath(path)) ?? {};
       const isOwn = (key: string): boolean =>
         own(owners, managerOf(entry))?.includes(key) === true || !Object.values(owners).flat().includes(key);
-      const items = itemPaths(object, path).filter((at) => isOwn(keyOf(object, at, schema)));
+      const parts = childrenIn(valueAt(object, path)).map(([key]) => [...path, key]);
+      const items = parts.filter((at) => isOwn(keyOf(object, at, schema)));
       return items.flatMap((at) => fieldsUnder(object, at, schema));
     });
     if (gained.length === 0) return entry;

@@ -1,178 +1,200 @@
-import type { Schema } from "../model/crd.js";
-import { clone, equal, fingerprint, own, setOwn, type JsonObject } from "../model/json.js";
+import { clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { withEntries } from "../model/patch.js";
-import {
-  anyIndex,
-  EACH,
-  expand,
-  formatPath,
-  overlaps,
-  startsWith,
-  valueAt,
-  type Path,
-  type Pattern,
-} from "../model/path.js";
-import { fillDefaults } from "../schema/coerce.js";
-import { sameShape } from "../schema/shape.js";
+import { overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
+import { fillDefaults, prune } from "../schema/coerce.js";
+import { misfits } from "../schema/misfits.js";
 import { nodeAt } from "../schema/walk.js";
-import type { Change, Migrator, Run } from "./changes.js";
-import { COPIED_ANNOTATION, stamp, stampOf, type Digests, type Ends } from "./copy-digests.js";
-import { canPut, comparePaths, indexesOf, put } from "./edit.js";
-import { uses } from "./expression.js";
-import { runSteps } from "./run-steps.js";
-import { destination, inputsOf, movesIn, pathsOf, targetOf, vacates, type CompiledStep } from "./steps.js";
+import { Base, EDITED, short, type Digests, type End } from "./base.js";
+import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
+import { isDoubted, merge, type Cell, type Circumstances, type Merge, type Witness } from "./merge.js";
+import { stagesOf, type Stage } from "./slots.js";
+import { inputsOf, type Step } from "./step.js";
+import { up, type Fault } from "./up.js";
 
-export type { Migrator };
-
-export interface Migrated extends Run {
-  stored: KubeObject;
-  /** The steps that were left out, since they wait for the rollout. */
-  waiting?: readonly CompiledStep[];
+export interface Migrator extends Circumstances {
+  steps: readonly Step[];
+  stages: Stage[];
+  /** All that the steps read or write. */
+  ends: Pattern[];
 }
 
-/** `result` is the object in the new shape alone. */
-export function migrate(stored: KubeObject, migrator: Migrator): Migrated {
-  const { steps, bridge, moved } = migrator;
-  const applies = steps.some((step) => {
-    const [path] = pathsOf(step);
-    const holder = typeof path.at(-1) === "symbol" ? path.slice(0, -1) : path;
-    return step.kind === "default" || step.kind === "set" || expand(stored, holder).length > 0;
-  });
-  if (!applies) return unmigrated(stored);
-  const run = runSteps(stored, migrator);
-  if (run.conflicts.length === 0 || run.faults.length > 0) return { stored, ...run };
-  const [viaOld, viaNew] = [runSteps(stored, migrator, "from"), runSteps(stored, migrator, "to")];
-  // An old path written after its move, as by an operator that is still shutting down, is the later side.
-  if (moved?.has(movedFingerprint(stored, migrator)) && viaOld.conflicts.length === 0) return { stored, ...viaOld };
-  // Two values that come to the same, once later steps and defaults have had their say, are no conflict.
-  const agree =
-    viaNew.conflicts.length === 0 && equal(defaulted(viaOld.result, bridge), defaulted(viaNew.result, bridge));
-  const unedited = viaNew.changes.map((change) =>
-    change.kind === "move" && change.outcome === "overruled" ? { ...change, outcome: "equal" as const } : change,
+/** What one pass may do to an object. */
+export interface Limits {
+  /** Law 2: `adds` writes only what no client has, or what the new operator could not decode. `fills` not even that. */
+  mode: "fills" | "adds" | "finishes";
+  /** Whether the stored value at a path must stay. */
+  keeps(path: Path, isMoved: boolean): boolean;
+  /** Digests for the steps of the other direction: those of a target and its sources, for as long as that stays. */
+  notes?: Entry[][];
+}
+
+export type Entry = End & { digests: Digests; within: KubeObject };
+
+export interface Migrated {
+  object: KubeObject;
+  faults: Fault[];
+  merges: Merge[];
+  /** The paths whose stored values go or change, and those that get a value. */
+  taken: Path[];
+  written: Path[];
+  /** The cells whose sources the object now has in its targets, and those of them whose ends agree. */
+  merged: Set<Cell>;
+  agreed: Set<Cell>;
+}
+
+export const FINISH: Limits = { mode: "finishes", keeps: () => false };
+const NO_WITNESS: Witness = { isSent: () => false, isWithdrawn: () => false };
+
+export function migratorFor(steps: readonly Step[], facts: Circumstances): Migrator {
+  const ends = steps.flatMap(({ path, target, kind }) => (kind === "refuse" ? [] : [path, target ?? path]));
+  return { ...facts, steps, stages: stagesOf(steps, facts), ends };
+}
+
+/** One pass over one object. `like` is another pass over the same object, whose first merge this one shares. */
+export function migrate(
+  stored: KubeObject,
+  migrator: Migrator | undefined,
+  limits = FINISH,
+  witness = NO_WITNESS,
+  like?: Migrated,
+): Migrated {
+  const pass: Migrated = {
+    object: stored,
+    faults: [],
+    merges: [],
+    taken: [],
+    written: [],
+    merged: new Set(),
+    agreed: new Set(),
+  };
+  if (migrator === undefined) return pass;
+  const base = new Base(stored, migrator.ends, migrator.bridge);
+  const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
+  let hasSources = false;
+  for (const stage of migrator.stages) {
+    const known = like?.merges[pass.merges.length];
+    const result = known?.input === pass.object ? known : merge(pass.object, stage, base, migrator, witness);
+    pass.merges.push(result);
+    pass.faults.push(...result.faults);
+    if (pass.faults.some(({ kind }) => kind === "failed")) break;
+    const object = (pass.object = written(pass, stage, result, migrator, limits));
+    hasSources ||= stage.sources.some(({ pattern }) =>
+      placesOf(object, pattern).some((path) => valueAt(object, path) !== undefined),
+    );
+    const within = contentCopy(object);
+    // The server will fill in defaults, and the digests must be of what it stores.
+    if (!migrator.isOffline) prune(within, migrator.bridge);
+    fillDefaults(within, migrator.bridge);
+    // A copy is made anew at each pass, and so stops being one once a value that it was made from has been taken.
+    const spent = stage.slots.filter(({ sources, inputs }) =>
+      pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
+    );
+    for (const cell of result.cells) {
+      const entries = entriesFor(cell, pass.agreed.has(cell), spent.includes(cell.slot), within, limits, witness);
+      (pass.agreed.has(cell) ? fresh : carried).push(...entries);
+      for (const { pattern, path } of cell.sources.filter((source) => isDoubted(migrator, source.pattern)))
+        watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
+      const isDone = limits.mode === "finishes" && cell.sources.length === 0 && cell.slot.isSet;
+      if (isDone) notes.push(...entries);
+    }
+  }
+  if (pass.faults.length > 0) return { ...pass, object: stored };
+  const entries =
+    hasSources || limits.mode !== "finishes"
+      ? [...(limits.mode === "finishes" ? [] : watched), ...fresh, ...carried]
+      : [];
+  const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
+  return { ...pass, object: base.write(pass.object, [...entries, ...others.flat(), ...notes]) };
+}
+
+/** The object with as much of a merge as the limits allow. */
+function written(
+  pass: Migrated,
+  stage: Stage,
+  { cells, run, input }: Merge,
+  migrator: Migrator,
+  limits: Limits,
+): KubeObject {
+  const object = contentCopy(input);
+  const set = (path: Path, value: Json | undefined): void => {
+    if (value === undefined) remove(object, path, (parent) => valueAt(run.object, parent) === undefined);
+    else if (canPut(object, path)) put(object, path, clone(value));
+  };
+  const staying: Path[] = [];
+  for (const { pattern, isMoved } of stage.sources) {
+    for (const path of placesOf(input, pattern).filter((at) => valueAt(input, at) !== undefined)) {
+      if (limits.mode !== "finishes" || limits.keeps(path, isMoved)) staying.push(path);
+      else if (!equal(valueAt(input, path), valueAt(run.object, path))) {
+        set(path, valueAt(run.object, path));
+        pass.taken.push(path);
+      }
+    }
+  }
+  for (const cell of cells) {
+    const { path, value, verdict } = cell;
+    const changes = !equal(value, valueAt(input, path));
+    if (changes && (!mayWrite(cell, migrator, limits) || !canPut(object, path))) continue;
+    if (changes) set(path, value);
+    if (changes && value !== undefined) pass.written.push(path);
+    if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
+    pass.merged.add(cell);
+    if (verdict !== "new" && !cell.isWithdrawn) pass.agreed.add(cell);
+  }
+  for (const path of staying) if (valueAt(object, path) === undefined) set(path, valueAt(input, path));
+  return equal(object, input) ? input : object;
+}
+
+function mayWrite({ slot, path, now, verdict, sources }: Cell, { target }: Migrator, limits: Limits): boolean {
+  if (limits.mode !== "finishes" && slot.isPost) return false;
+  if (verdict === "fill" || verdict === "stale") return true;
+  const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
+  const isUndecodable = (): boolean => isWrapped || misfits(now ?? null, nodeAt(target, path)).includes("type");
+  if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();
+  return limits.mode === "adds" && isUndecodable();
+}
+
+/** A cell's part of the next base. Until its ends agree again, that is the one that it had. */
+function entriesFor(
+  cell: Cell,
+  agrees: boolean,
+  isSpent: boolean,
+  within: KubeObject,
+  limits: Limits,
+  witness: Witness,
+): Entry[] {
+  const { slot, path, pattern, sources, base, verdict } = cell;
+  if (!agrees) return base.paths ? [cell, ...sources].map((end) => ({ ...end, digests: end.base, within })) : [];
+  const now = short(valueAt(within, path));
+  const hasSource = sources.some((source) => valueAt(within, source.path) !== undefined);
+  const isOurs = verdict === "fill" || (cell.isCopy && cell.gone.length === 0) || (verdict === "stale" && !!cell.gave);
+  if (!hasSource && !(slot.mayTurn && (isOurs || base.paths || (slot.isSet && limits.mode === "finishes")))) return [];
+  // Law 7: a second `up` would overwrite an edit, or add the same value again.
+  const isOnce =
+    (slot.isSet && (limits.mode === "finishes" || base.paths === EDITED) && !hasSource) ||
+    (slot.adds && verdict === "old");
+  const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
+  const entry = (end: End, more: Digests): Entry => {
+    const paths = short(valueAt(within, end.path));
+    const sent = paths && sources.length === 1 && witness.isSent(end.path) ? "1" : undefined;
+    return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
+  };
+  return [
+    entry({ pattern, path }, { ...gave, ...(isOnce && now && { paths: EDITED }) }),
+    ...sources.map((source) => entry(source, {})),
+  ];
+}
+
+/** Whether a second `up` would leave the object as the first did. Only a step that feeds itself or an earlier one can spoil that. */
+export function isRepeatable(stored: KubeObject, { steps, ...shapes }: Migrator): boolean {
+  const feedsBack = steps.some(({ target, kind }, i) =>
+    steps
+      .slice(0, kind === "map" || kind === "default" ? i : i + 1)
+      .some((step) =>
+        [step.path, ...inputsOf(step)].some((read) => target && overlaps(read, target) && !step.isReverse),
+      ),
   );
-  return agree ? { stored, ...viaNew, changes: unedited } : { stored, ...run };
-}
-
-export function unmigrated(stored: KubeObject): Migrated {
-  return { stored, result: stored, changes: [], conflicts: [], faults: [], applied: [] };
-}
-
-/** Of an object and what it holds at the new paths. */
-export function movedFingerprint(object: KubeObject, { steps }: Migrator): number {
-  const ends = movesIn(steps).flatMap(({ from }) => [destination(from, steps) ?? []]);
-  const values = ends.map((end) => end.length > 0 && expand(object, end).map((path) => valueAt(object, path)));
-  return fingerprint([object.metadata.uid, values]);
-}
-
-/** Whether a second run would change the result again, as steps that feed earlier ones do. */
-export function isRepeatable({ result, changes, conflicts, faults }: Migrated, migrator: Migrator): boolean {
-  if (changes.length === 0 || conflicts.length + faults.length > 0) return true;
-  const again = runSteps(result, migrator);
-  return again.conflicts.length + again.faults.length === 0 && equal(again.result, result);
-}
-
-/** Whether one object can hold the values from before and after a change at once. On a retyped path it can't. */
-export function canKeep(change: Change, { bridge, target }: Migrator): boolean {
-  if (!change.original || ("isRetyped" in change && change.isRetyped)) return false;
-  if (change.kind === "move") return !overlaps(change.path, change.to);
-  const [before, after] = [bridge, target].map((schema) => nodeAt(schema, anyIndex(change.path)));
-  return before === undefined || after === undefined || sameShape(before, after);
-}
-
-/** The migrated object with the old values put back for the changes that `keeps` picks, and digests to match. */
-export function keeping(migrated: Migrated, migrator: Migrator, keeps: (change: Change) => boolean): KubeObject {
-  const { stored, result, changes, conflicts } = migrated;
-  // Digests that can't settle a conflict must stay as they are, or the next run would think it settled.
-  if (conflicts.length + migrated.faults.length > 0) return stored;
-  // The middle of a chain of moves may be what the running operator reads. It stays, with the value that went through it.
-  const isMiddle = (change: Change): boolean =>
-    change.kind === "move" && !change.original && valueAt(stored, change.path) !== undefined;
-  const kept = changes.filter((at) => canKeep({ ...at, original: at.original || isMiddle(at) }, migrator) && keeps(at));
-  kept.push(...changes.filter((change) => wouldRepeat(change, kept) && !kept.includes(change)));
-  const object = kept.length === 0 ? result : clone(result);
-  putBack(object, stored, kept);
-  const bothShapes = kept.some(({ kind }) => kind === "move");
-  // The server will fill in defaults, and the digests must be of what it stores.
-  const settled = changes.length === 0 ? object : defaulted(object, migrator.bridge);
-  const targets = (outcome: string): Path[] =>
-    changes.flatMap((change) => (change.kind === "move" && change.outcome === outcome ? [change.to] : []));
-  const ahead = targets("overruled");
-  // What has been put back is the client's, whatever went through its path.
-  const copied = targets("copied").filter((to) => !kept.some(({ original, path }) => original && startsWith(to, path)));
-  const sets = setDigests(migrated, migrator, kept, keeps);
-  const digests = stamp(settled, endsOf(migrated, migrator, bothShapes), { ahead, copied, sets });
-  return withDigests(settled, digests);
-}
-
-function endsOf({ waiting = [] }: Migrated, { steps }: Migrator, bothShapes: boolean): Ends {
-  const ends = (some: readonly CompiledStep[]): Pattern[] => movesIn(some).flatMap(pathsOf);
-  const [made, pending] = [ends(steps.filter((step) => !waiting.includes(step))), ends(waiting)];
-  // Where old digests may mislead, none is safer: values that differ are then a conflict.
-  const misleads = pending.some((end) => end.includes(EACH) || made.some((other) => overlaps(end, other)));
-  return { known: ends(steps), stamped: bothShapes ? made : [], untouched: misleads ? [] : pending };
-}
-
-function putBack(object: KubeObject, stored: KubeObject, kept: readonly Change[]): void {
-  let last: Path = [];
-  for (const change of kept.toSorted((a, b) => comparePaths(a.path, b.path))) {
-    const { path, kind, original } = change;
-    const value = kind === "move" && !original ? change.value : valueAt(stored, path);
-    const [list, whole] = [object, stored].map((root) => valueAt(root, path.slice(0, -1)));
-    // An item that left its list goes back between the others.
-    const isShort = Array.isArray(list) && Array.isArray(whole) && list.length < whole.length;
-    const hasLeft = isShort && original && (kind === "move" || kind === "drop") && !equal(path, last);
-    last = path;
-    if (value === undefined || !canPut(object, path)) continue;
-    if (hasLeft) list.splice(path.at(-1) as number, 0, clone(value));
-    else put(object, path, clone(value));
-  }
-}
-
-/** A value that adds to what its path held waits for its other inputs to go, or the next run would add them again. */
-function wouldRepeat(change: Change, kept: readonly Change[]): boolean {
-  if (change.kind !== "set" || !change.original) return false;
-  const { step, path } = change;
-  const inputs = sourcesOf(step);
-  const addsToItself =
-    inputs.some((input) => startsWith(input, path)) || (step.kind === "set" && uses(step.value, "self"));
-  return addsToItself && kept.some((other) => inputs.some((input) => overlaps(input, other.path)));
-}
-
-function sourcesOf(step: CompiledStep): Pattern[] {
-  return [...inputsOf(step), ...(step.kind === "move" ? [step.from] : [])];
-}
-
-/** What each `set` computed, for as long as the step could run on this object again and mistake it for a user's value. */
-function setDigests(
-  { stored, changes }: Migrated,
-  { steps }: Migrator,
-  kept: readonly Change[],
-  keeps: (change: Change) => boolean,
-): Digests {
-  const known = steps.map((step) => formatPath(targetOf(step)));
-  const sets = Object.fromEntries(Object.entries(stampOf(stored).sets).filter(([path]) => !known.includes(path)));
-  const replaced = changes.filter(({ kind, original }) => kind === "set" && original);
-  for (const change of changes) {
-    if (change.kind !== "set" || replaced.some(({ path }) => equal(path, change.path))) continue;
-    const { step, path, digest, outcome } = change;
-    const inputs = sourcesOf(step);
-    const reads = (other: Pattern): boolean => inputs.some((input) => overlaps(input, other));
-    const losesInput = steps.some((other) => vacates(other) && reads(pathsOf(other)[0]));
-    if (!keeps(change) && !kept.some((other) => reads(other.path)) && (outcome !== "overruled" || losesInput)) continue;
-    const pattern = targetOf(step);
-    setOwn(sets, formatPath(pattern), { ...own(sets, formatPath(pattern)), [indexesOf(pattern, path).join()]: digest });
-  }
-  return sets;
-}
-
-function withDigests(object: KubeObject, digests: string | undefined): KubeObject {
-  const annotations = withEntries(object.metadata.annotations, { [COPIED_ANNOTATION]: digests });
-  return { ...object, metadata: { ...object.metadata, annotations } };
-}
-
-function defaulted<T extends JsonObject>(object: T, schema: Schema): T {
-  const copy = clone(object);
-  fillDefaults(copy, schema);
-  return copy;
+  const once = feedsBack ? up(stored, steps, shapes) : undefined;
+  if (once === undefined || once.faults.length > 0 || once.applied.size === 0) return true;
+  const twice = up(once.object, steps, shapes);
+  return twice.faults.length === 0 && equal(twice.object, once.object);
 }

@@ -4,7 +4,6 @@ import { canonical, childrenIn, equal, isObject, own, type Json, type JsonObject
 import type { KubeObject, ManagedFieldsEntry } from "../model/kube.js";
 import { valueAt, type Path } from "../model/path.js";
 import { childOf, nodeAt } from "../schema/walk.js";
-import { originOf, type Change } from "./changes.js";
 
 /** Fields that an entry of managedFields is to own. */
 export interface FieldClaim {
@@ -39,12 +38,12 @@ export function ownsField(entry: ManagedFieldsEntry, fieldPath: FieldPath): bool
 
 /**
  * A write makes its writer the owner of each value that it changes. These are the claims that undo that, and that
- * give the target of each of `moves` to the owners of its source. `lost` are the ones that the write itself wipes.
+ * give a moved value to the owners of its sources. `lost` are the ones that the write itself wipes.
  */
 export function claimsFor(
   before: KubeObject,
   after: KubeObject,
-  moves: readonly Change[],
+  sourcesOf: (leaf: Path) => Path[],
   schema: Schema,
   entries: readonly ManagedFieldsEntry[],
 ): { claims: FieldClaim[]; lost: FieldClaim[] } {
@@ -54,34 +53,46 @@ export function claimsFor(
     const fieldPath = fieldPathOf(before, path, schema);
     return entries.filter((entry) => ownsField(entry, fieldPath));
   };
-  const inMetadata = moves.flatMap((move) => (move.kind === "move" && move.to[0] === "metadata" ? [move.to] : []));
-  const keys = inMetadata.filter((path) => valueAt(after, path) !== undefined);
+  // The items of a keyed list move up when one before them is dropped.
+  const pathBefore = (leaf: Path): Path =>
+    leaf.reduce<Path>((at, key, depth) => {
+      const [list, node] = [valueAt(before, at), nodeAt(schema, at)];
+      const now = valueAt(after, leaf.slice(0, depth));
+      if (!Array.isArray(list) || !Array.isArray(now) || list.length === now.length) return [...at, key];
+      const index = list.findIndex((item) => itemKey(item, node) === itemKey(now[key as number], node));
+      return [...at, index < 0 ? key : index];
+    }, []);
+  const { labels, annotations } = after.metadata;
+  const keys = leavesOf({ labels, annotations }, undefined, ["metadata"]).filter((path) => sourcesOf(path).length > 0);
   for (const leaf of [...leavesOf({ ...after, metadata: undefined }, schema, []), ...keys]) {
-    const changed = !equal(valueAt(before, leaf), valueAt(after, leaf));
-    const direct = ownersAt(leaf);
+    const was = pathBefore(leaf);
+    const changed = !equal(valueAt(before, was), valueAt(after, leaf));
+    const direct = ownersAt(was);
     if (direct.length > 0 && !changed) continue;
-    const owners = direct.length > 0 ? direct : sourcesOf(leaf, moves).flatMap(ownersAt);
+    const owners = direct.length > 0 ? direct : sourcesOf(was).flatMap(ownersAt);
     const fields = withItems(fieldPathOf(after, leaf, schema));
     for (const owner of owners) for (const into of changed ? [claims, lost] : [claims]) add(into, owner, fields);
   }
   return { claims: [...claims.values()], lost: [...lost.values()] };
 }
 
+/** Who owns the values at these paths, and what in them. */
+export function ownersOf(
+  object: JsonObject,
+  paths: readonly Path[],
+  schema: Schema,
+  entries: readonly ManagedFieldsEntry[],
+): FieldClaim[] {
+  const claims = new Map<string, FieldClaim>();
+  for (const field of paths.flatMap((path) => fieldsUnder(object, path, schema)))
+    for (const entry of entries) if (ownsField(entry, field)) add(claims, entry, [field]);
+  return [...claims.values()];
+}
+
 /** What a manager owns that has set the whole value at a path. */
 export function fieldsUnder(object: JsonObject, path: Path, schema: Schema): FieldPath[] {
   const leaves = leavesOf(valueAt(object, path), nodeAt(schema, path), path);
   return leaves.flatMap((leaf) => withItems(fieldPathOf(object, leaf, schema)));
-}
-
-/** Where a leaf came from. An atomic one may have been put together from several moves. */
-function sourcesOf(leaf: Path, moves: readonly Change[]): Path[] {
-  const inside = moves.flatMap((move) =>
-    move.kind === "move" && equal(move.to.slice(0, leaf.length), leaf) ? [move.to] : [],
-  );
-  return [leaf, ...inside].flatMap((path) => {
-    const origin = originOf(path, moves, true);
-    return equal(origin, path) ? [] : [origin];
-  });
 }
 
 function add(

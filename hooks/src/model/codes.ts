@@ -9,6 +9,7 @@ export const ALLOWABLE_CODES: readonly string[] = [
   "migration-ambiguous",
   "object-too-large",
   "crd-vanished",
+  "crd-reconciled",
   ...ALLOWABLE_CHART_CODES,
 ];
 
@@ -51,6 +52,7 @@ export const ENGINE_CODES: readonly string[] = [
   "namespace-missing",
   "newer-installed",
   "object-not-written",
+  "object-too-deep",
   "olm-managed",
   "patch-unused",
   "record-unreadable",

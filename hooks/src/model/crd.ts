@@ -146,9 +146,11 @@ export function storedVersions({ spec, status }: Crd): string[] {
   return status?.storedVersions ?? [storageVersion(spec).name];
 }
 
-/** The entries of those, other than crdlift, that have written the CRD's versions; the latest first. */
-export function specWriters({ metadata }: Crd): ManagedFieldsEntry[] {
+/** The entries of those, other than crdlift, that have written the CRD's versions, or else crdlift's own; the latest first. */
+export function specWriters({ metadata }: Crd, ofCrdlift = false): ManagedFieldsEntry[] {
   return (metadata.managedFields ?? [])
-    .filter(({ manager, fieldsV1 }) => manager !== "crdlift" && valueAt(fieldsV1, ["f:spec", "f:versions"]))
+    .filter(
+      ({ manager, fieldsV1 }) => (manager === "crdlift") === ofCrdlift && valueAt(fieldsV1, ["f:spec", "f:versions"]),
+    )
     .sort((a, b) => (b.time ?? "").localeCompare(a.time ?? ""));
 }

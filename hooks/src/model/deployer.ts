@@ -37,13 +37,24 @@ export interface DeployerClaim extends Claim {
   release?: Identity;
 }
 
-export function toolOf({ manager = "", operation, subresource }: ManagedFieldsEntry): Tool | undefined {
+/** Who is behind a field manager. Helm's SDK names it after the program that it is built into. */
+const MANAGERS: [RegExp, Tool | "kubectl"][] = [
+  [/^(helm(\d|-controller)?$|terraform-provider-helm)/, "Helm"],
+  [/^argocd-(application-)?controller$/, "Argo CD"],
+  [/^kustomize-controller$/, "Flux"],
+  [/^(kubectl|oc$)/, "kubectl"],
+];
+
+export function programOf(manager = ""): Tool | "kubectl" | undefined {
+  return MANAGERS.find(([pattern]) => pattern.test(manager))?.[1];
+}
+
+/** The deployer behind an entry. A person's kubectl is none: nothing says that it will send the object again. */
+export function toolOf({ manager, operation, subresource }: ManagedFieldsEntry): Tool | undefined {
   if (subresource) return undefined;
   if (manager === "crdlift") return operation === "Apply" ? "crdlift" : undefined;
-  if (manager === "argocd-controller" || manager === "argocd-application-controller") return "Argo CD";
-  if (manager === "kustomize-controller") return "Flux";
-  // Helm's SDK names the manager after the program that it is built into.
-  return /^(helm(\d|-controller)?$|terraform-provider-helm)/.test(manager) ? "Helm" : undefined;
+  const program = programOf(manager);
+  return program === "kubectl" ? undefined : program;
 }
 
 /** Every deployer that has left a mark on the object. A mark may be stale, and nothing says so. */

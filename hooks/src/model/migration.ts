@@ -1,17 +1,10 @@
 import type { Location } from "./input-error.js";
-import type { Json } from "./json.js";
+import { isObject, type Json, type JsonObject } from "./json.js";
 
 export type OnConflict = "refuse" | "keepNew" | "keepOld";
 
-/** A step as a Migration file has it. Paths are text that `parsePattern` accepts, and expressions are CEL. */
-export type MigrationStep = { when?: string; phase?: "pre" | "post" } & (
-  | { move: { from: string; to: string; value?: string; back?: string; onConflict?: OnConflict } }
-  | { set: { path: string; value: string; onConflict?: OnConflict } }
-  | { map: { path: string; values: Record<string, Json> } }
-  | { default: { path: string; value: Json } }
-  | { drop: { path: string } }
-  | { refuse: { path: string; message: string } }
-);
+/** A step as a Migration file has it: one key names its kind. Paths are text that `parsePattern` accepts, and expressions are CEL. */
+export type MigrationStep = { when?: string; phase?: "pre" | "post"; [kind: string]: unknown };
 
 export interface Migration {
   name: string;
@@ -31,17 +24,14 @@ export interface LoadedMigration extends Migration {
 export const MIGRATION_MODES = ["copy", "bothShapes", "finish"] as const;
 export type MigrationMode = (typeof MIGRATION_MODES)[number];
 
-/** The path that a step reads, and then any other that it writes. */
-export function pathTextsOf(step: MigrationStep): string[] {
-  if ("move" in step) return [step.move.from, step.move.to];
-  return Object.values<unknown>(step).flatMap((body) => (body as { path?: string } | undefined)?.path ?? []);
+export function actionOf({ when, phase, ...action }: MigrationStep): [kind: string, body: JsonObject] {
+  return Object.entries(action).find(([, body]) => isObject(body)) as [string, JsonObject];
 }
 
-/** Whether a step is more than a bare `move`, `map`, `default` or `drop` outside metadata. */
-export function isComputed(step: MigrationStep): boolean {
-  const isQualified = (step.when ?? step.phase) !== undefined || ("move" in step && Object.keys(step.move).length > 2);
-  const isOfMetadata = pathTextsOf(step).some((path) => /^(\[["'])?metadata\b/.test(path));
-  return isQualified || isOfMetadata || "set" in step || "refuse" in step;
+/** The path that a step reads, and then any other that it writes. */
+export function pathTextsOf(step: MigrationStep): string[] {
+  const { path, from, to } = actionOf(step)[1];
+  return [path, from, to].filter((text) => typeof text === "string");
 }
 
 /** One object before and after one migration: the values that differ. */

@@ -1,9 +1,8 @@
 import type { Conversion } from "./crd.js";
 import { parseObject, stringifyJson } from "./json.js";
 import type { Metadata } from "./kube.js";
-import { pathTextsOf, type MigrationMode } from "./migration.js";
+import { pathTextsOf, type MigrationMode, type MigrationStep } from "./migration.js";
 import { isPattern } from "./path.js";
-import { fromStored, toStored, type RecordedMigration, type StoredMigration } from "./recorded-steps.js";
 import type { Identity } from "./settings.js";
 import { isKept, isRecord } from "./stored-validators.js";
 
@@ -24,7 +23,10 @@ export interface Owner extends Identity {
   rollingOut?: boolean;
 }
 
-export type { RecordedMigration };
+export interface RecordedMigration {
+  name: string;
+  steps: MigrationStep[];
+}
 
 export interface StorageSwitch {
   version: string;
@@ -41,16 +43,18 @@ export interface WebhookTrial {
 }
 
 /** How far a migration's step has come. One that has no status is yet to run. docs/reference/formats.md explains each. */
-export type StepStatus = "finished" | "syncing" | "undone" | "unknown";
+export type StepStatus = "finished" | "dormant" | "syncing" | "undone" | "unknown";
 
 export interface MigrationProgress {
-  /** Ties this to the rest of the record, which a release that ignores this key may rewrite. */
-  seal?: string;
   steps: Record<string, StepStatus>;
   /** What `post` set out to do once the operator had rolled out, so that `migrate` can finish it. */
   post?: { mode: MigrationMode; versions: string[] };
   /** The keyed lists that a bridge made atomic, whose items have yet to get their field managers back. */
   lists?: string[];
+  /** The paths of which objects hold a note that their step has run, to be removed once it has finished. */
+  notes?: string[];
+  /** The steps' targets that the release before this upgrade had too. */
+  shared?: string[];
 }
 
 /** What crdlift keeps on a CRD. docs/reference/formats.md describes it. */
@@ -74,7 +78,8 @@ export interface CrdRecord {
   /** Digests by which the same file is known again without parsing it. */
   input?: { source: string; metadata: string };
   migrations: RecordedMigration[];
-  progress?: MigrationProgress;
+  /** As it is stored. `progressOf` reads it. */
+  progress?: MigrationProgress & { seal?: string; dormant?: string[] };
   /** The content of the older release for which the migrations have been run backwards. */
   reversedFor?: string;
   /** The rules that objects failed before the upgrade, which a bridge may be too loose to show. */
@@ -83,7 +88,7 @@ export interface CrdRecord {
   storage?: StorageSwitch;
   /** Until the webhook that this upgrade has brought answers. */
   trial?: WebhookTrial;
-  /** The bridge leads back to an earlier revision. */
+  /** Until a rollback has ended: the recorded steps that the source release lacks run backwards. */
   rollback?: boolean;
   /** What stays although the release drops it, and for which releases or deployers, if not just for objects. */
   kept?: ({ field: string; for: string[] } | { version: string; for: string[] })[];
@@ -98,15 +103,23 @@ export function readRecord({ annotations }: Metadata): CrdRecord | "unreadable" 
 }
 const parsed = new WeakMap<object, CrdRecord | "unreadable">();
 
+/** Where a record has `allSteps`, its `steps` are only some of them. */
+type StoredMigration = RecordedMigration & { allSteps?: MigrationStep[] };
+
 function parseRecord(text: string): CrdRecord | "unreadable" {
   const stored: unknown = parseObject(text);
   if (!isRecord(stored)) return "unreadable";
   const record = stored as CrdRecord;
-  const steps = record.migrations.flatMap(({ steps, allSteps = [] }: StoredMigration) => [...steps, ...allSteps]);
-  if (![...steps.flatMap(pathTextsOf), ...(record.progress?.lists ?? [])].every(isPattern)) return "unreadable";
+  const migrations = record.migrations.map(({ allSteps, ...migration }: StoredMigration) => ({
+    ...migration,
+    steps: allSteps ?? migration.steps,
+  }));
+  const { lists = [], notes = [], shared = [] } = record.progress ?? {};
+  const paths = migrations.flatMap(({ steps }) => steps.flatMap(pathTextsOf));
+  if (![...paths, ...lists, ...notes, ...shared].every(isPattern)) return "unreadable";
   // `kept` only informs, so an entry of an unknown kind is passed over.
   const kept = record.kept?.filter((item) => isKept(item) && (!("field" in item) || isPattern(item.field)));
-  return { ...record, kept, migrations: fromStored(record.migrations) };
+  return { ...record, kept, migrations };
 }
 
 export function usableRecord(metadata: Metadata): CrdRecord | undefined {
@@ -115,5 +128,5 @@ export function usableRecord(metadata: Metadata): CrdRecord | undefined {
 }
 
 export function writeRecord(record: CrdRecord): string {
-  return stringifyJson({ ...record, migrations: toStored(record.migrations) });
+  return stringifyJson(record);
 }

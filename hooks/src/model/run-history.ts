@@ -1,4 +1,5 @@
 import type { CrdVersion } from "./crd.js";
+import { stepKey } from "./step.js";
 
 /** What one run has done and learnt, which the cluster doesn't show. Each plan after the first is made with it. */
 export interface RunHistory {
@@ -10,14 +11,16 @@ export interface RunHistory {
   held: Set<string>;
   /** The CRDs that this run has seen in the cluster. */
   seen: Set<string>;
-  /** The digests of the merged specs whose CEL rules the server has refused. */
+  /** The digests of the fences that the server has refused, and of the merged specs whose other CEL rules it has. */
   celRefused: Set<string>;
   /** By CRD: why admission denies writes to it. */
   denied: Map<string, string>;
+  /** The CRDs that admission doesn't let go back to an older copy. */
+  mayNotReturn: Set<string>;
   /** By CRD: removed versions in which objects turned out to be stored. */
   stillStored: Map<string, CrdVersion[]>;
-  /** Fingerprints of the objects whose moves this run has finished, with their values at the new paths. */
-  moved: Set<number>;
+  /** The CRDs whose objects this run has stored with the defaults that they read as. */
+  pinned: Set<string>;
 }
 
 export function newHistory(): RunHistory {
@@ -27,7 +30,12 @@ export function newHistory(): RunHistory {
     seen: new Set(),
     celRefused: new Set(),
     denied: new Map(),
+    mayNotReturn: new Set(),
     stillStored: new Map(),
-    moved: new Set(),
+    pinned: new Set(),
   };
+}
+
+export function hasTried({ tried }: RunHistory, action: string, subject = ""): boolean {
+  return tried.has(stepKey({ action, object: subject }));
 }

@@ -2,7 +2,7 @@ import type { ReportedStep } from "./report.js";
 import type { Phase } from "./settings.js";
 
 /** A run does the steps of the earliest wave, looks at the cluster again, and plans again. */
-const PRE_WAVES = ["prepare", "early-switch", "early-objects", "webhook"] as const;
+const PRE_WAVES = ["pin", "prepare", "early-switch", "early-objects", "webhook"] as const;
 const POST_WAVES = [
   "repoint",
   "operator",
@@ -12,8 +12,9 @@ const POST_WAVES = [
   "resources",
   "switch",
   "objects",
+  "seal",
   "finish",
-  "ownership",
+  "tidy",
 ] as const;
 export const WAVES = [...PRE_WAVES, ...POST_WAVES] as const;
 export type Wave = (typeof WAVES)[number];

@@ -29,7 +29,10 @@ const STEPS = list({ $ref: "step" });
 
 const PROGRESS = object(
   { steps: { type: "object", additionalProperties: STRING } },
-  { post: object({ mode: { enum: MIGRATION_MODES }, versions: list(STRING) }), lists: list(STRING) },
+  {
+    post: object({ mode: { enum: MIGRATION_MODES }, versions: list(STRING) }),
+    ...each(list(STRING), "lists notes shared dormant"),
+  },
 );
 
 const RECORD = object(
@@ -61,7 +64,7 @@ const INVENTORY = object({
 });
 
 const BACKUP_INDEX = object({
-  format: { const: 1 },
+  format: { enum: [1, 2] },
   // It becomes part of a file's name.
   id: { ...STRING, pattern: "^[a-z\\d-]+$" },
   ...each(STRING, "created reason"),

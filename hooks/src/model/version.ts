@@ -22,3 +22,12 @@ export function compareVersions(a: string | undefined, b: string | undefined): n
     return undefined;
   }
 }
+
+/** Of two API versions, such as `v1beta2` and `v1`: positive if the first is the later. */
+export function compareApiVersions(a: string, b: string): number {
+  const rank = (version: string): number => {
+    const [, major = 0, stage = "stable", minor = 0] = /^v(\d+)(?:(alpha|beta)(\d+))?$/.exec(version) ?? [];
+    return Number(major) * 1e6 + ["alpha", "beta", "stable"].indexOf(stage) * 1e3 + Number(minor);
+  };
+  return rank(a) - rank(b);
+}

@@ -2,9 +2,10 @@ import { crdNameOf } from "../model/carried.js";
 import { counted } from "../model/finding.js";
 import { digest } from "../model/json.js";
 import { WAVES, writes } from "../model/step.js";
-import { hasTried, type Part, type PlanContext } from "./context.js";
-import type { CrdUpgrade } from "./assess/crd-upgrade.js";
-import type { ScannedCrd } from "./objects/scan.js";
+import { type Part, type PlanContext } from "./context.js";
+import { hasTried } from "../model/run-history.js";
+import type { CrdUpgrade } from "./assess/types.js";
+import type { ScannedCrd } from "./objects/types.js";
 import type { BackupScope, Step } from "./step.js";
 
 /** Within a wave, CRDs are written before any object, every settle begins before a rewrite, and waits come last. */
@@ -31,6 +32,7 @@ export function withBackup(
   const scope: BackupScope = {
     crds: [...new Set(wanted.flatMap((part) => part.crds ?? []))],
     searches,
+    isRollback: crds.some(({ upgrade }) => upgrade.isRollback),
     resources: wanted.flatMap(({ resources }) => resources ?? []),
     begun: crds.filter(({ upgrade }) => hasBegun(upgrade)).map(({ upgrade }) => upgrade.name),
     bytes: takesAll ? undefined : atRisk.reduce((sum, risk) => sum + (risk?.bytes ?? 0), 0),

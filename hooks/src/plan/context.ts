@@ -1,8 +1,7 @@
 import type { Observed } from "../model/observed.js";
 import type { RunHistory } from "../model/run-history.js";
 import type { Settings } from "../model/settings.js";
-import { stepKey } from "../model/step.js";
-import type { BackupScope, Plan, Step } from "./step.js";
+import type { BackupScope, Plan } from "./step.js";
 
 /** What every part of a plan is made from. */
 export interface PlanContext {
@@ -17,7 +16,3 @@ export interface Part extends Omit<Plan, "later"> {
 }
 
 export const NOTHING: Part = { steps: [], findings: [] };
-
-export function hasTried({ tried }: RunHistory, action: Step["action"], subject = ""): boolean {
-  return tried.has(stepKey({ action, object: subject }));
-}

@@ -3,9 +3,13 @@ export { assessCrds, droppedVersions, needsRewrite } from "./assess/crd-upgrade.
 export { assessLiveCrd, planMigrate } from "./commands/migrate.js";
 export { MigratedObject } from "./objects/migrated-object.js";
 export { factsNeeded } from "./assess/needs.js";
-export { planObjectWrite } from "./objects/object-write.js";
+export { planObjectWrite, readsAsDefault } from "./objects/object-write.js";
 export { planUpgrade } from "./commands/upgrade.js";
 export { replacedIn } from "./objects/replaced.js";
 export { planRestore } from "./commands/restore.js";
 export { FEW_NAMESPACES, ObjectScanner } from "./objects/scan.js";
 export { planUninstall } from "./commands/uninstall.js";
+export { closedToCreates, isFence, withoutFences } from "./fences/spec.js";
+export { isUndo, liveFor, resetsFor, withResets } from "./objects/restored.js";
+export { losesValue, stepsKnownTo, stepsRecalled, takenFrom, takenIn, undoOf } from "./objects/undo.js";
+export { isTooDeep, objectTooDeep } from "./rules/object-too-deep.js";

@@ -2,8 +2,9 @@ import { failures } from "../model/reading.js";
 import type { Observed, ObservedWorkload } from "../model/observed.js";
 import { WAVES } from "../model/step.js";
 import { firstFew } from "../model/users.js";
-import { hasTried, type PlanContext } from "./context.js";
-import type { ScannedCrd } from "./objects/scan.js";
+import { type PlanContext } from "./context.js";
+import { hasTried } from "../model/run-history.js";
+import type { ScannedCrd } from "./objects/types.js";
 import type { Step } from "./step.js";
 
 /** Rule 2: nothing is taken away while the old operator may still be running. */

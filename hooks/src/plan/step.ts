@@ -8,9 +8,10 @@ import type { ObservedWorkload } from "../model/observed.js";
 import type { Pattern } from "../model/path.js";
 import type { CrdRecord, MigrationProgress } from "../model/record.js";
 import type { StepHead } from "../model/step.js";
-import type { CrdUpgrade } from "./assess/crd-upgrade.js";
+import type { CrdUpgrade } from "./assess/types.js";
 import type { Evidence } from "./removal/gate.js";
-import type { ObjectRestore } from "./commands/restore.js";
+import type { ObjectRestore } from "./objects/restored.js";
+import type { ChangedDefault } from "../schema/changed-defaults.js";
 
 /** A CRD exactly as it is to be sent. */
 export interface CrdWrite {
@@ -26,6 +27,8 @@ export interface CrdWrite {
   merged?: string;
   /** The shipped CRD, where this is another. A policy that would refuse it must not be got past. */
   inPlaceOf?: Crd;
+  /** Whether it takes the CRD back to an older copy. If that is denied, a write that only adds may not be. */
+  isReturn?: boolean;
 }
 
 /** One patch, or none, for each object of a CRD. */
@@ -41,8 +44,12 @@ export interface ObjectPass {
   rewrite?: { version: string; after?: string; settled?: number };
   /** Present when the operator can't change until the rewrite has ended: the served versions that objects leave. */
   leaves?: string[];
-  /** The lists whose items get their field managers back. */
-  lists?: Pattern[];
+  /** The objects that may have one of these defaults only on read are stored with it. */
+  pins?: ChangedDefault[];
+  /** The lists whose items get their field managers, and the paths whose notes go. */
+  tidies?: { lists: Pattern[]; notes: Pattern[] };
+  /** Whether the run goes on past an object that can't be written, since a later pass or a fence sees to it. */
+  mayFail?: boolean;
   /** For the record, should the pass not end. */
   post?: MigrationProgress["post"];
   /** With which to try admission. */
@@ -61,6 +68,7 @@ export interface BackupScope {
   resources: CarriedObject[];
   /** The objects that a restore is about to overwrite. */
   overwritten?: ObjectRestore[];
+  isRollback?: boolean;
   /** The CRDs on which this upgrade has begun. */
   begun: string[];
   /** At most, before compression; absent when that is unknown. */
@@ -71,7 +79,7 @@ type Annotations = Record<string, string | undefined>;
 
 export type CrdWork =
   | { action: "create" | "bridge" | "record" | "switch-conversion" | "switch-storage"; write: CrdWrite }
-  | { action: "serve-status" | "release-names" | "restore-crd"; write: CrdWrite }
+  | { action: "serve-status" | "seal" | "release-names" | "restore-crd"; write: CrdWrite }
   | { action: "apply" | "stop-serving" | "finalize"; write: CrdWrite; evidence: Evidence | undefined };
 
 export type ResourceWork =
@@ -120,7 +128,7 @@ export type Work =
       warning?: Finding;
     }
   | { action: "settle"; pass: ObjectPass }
-  | { action: "copy" | "migrate" | "rewrite" | "restore-owners"; pass: ObjectPass }
+  | { action: "copy" | "migrate" | "rewrite" | "pin-defaults" | "tidy"; pass: ObjectPass }
   | { action: "trim-stored-versions"; live: Crd }
   | { action: "mark-stored-versions"; versions: string[] }
   | { action: "verify"; before: CrdSpec; after: CrdSpec }

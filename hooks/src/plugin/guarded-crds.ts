@@ -14,7 +14,7 @@ import { usableRecord } from "../model/record.js";
 import { sameRelease } from "../model/settings.js";
 import { normaliseSpec, specDigest } from "../schema/normalise.js";
 import { isOn, only, written } from "./arguments.js";
-import type { Subject } from "./templated.js";
+import type { Subject } from "./subject.js";
 
 /** Those that are this release's are to be upgraded. Another's, which the chart means to leave alone, has to be the same. */
 export async function guardedCrds(

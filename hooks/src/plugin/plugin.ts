@@ -22,7 +22,8 @@ import { dryRunFor } from "./read-only.js";
 import { rollBack } from "./rollback.js";
 import { asTemplated, firstOfEach, saveCrds, SKIPPED } from "./saved-crds.js";
 import { BESIDE_HOOK, flagFor, keepCrds, say, withSession, type Session } from "./session.js";
-import { templatedBy, type Subject, type Templated } from "./templated.js";
+import type { Subject } from "./subject.js";
+import { templatedBy, type Templated } from "./templated.js";
 import { helmValues, withSavedValues } from "./values.js";
 
 /** One `helm upgrade`, and what crdlift is to do around it. */

@@ -5,7 +5,6 @@ import { withoutCrdHooks } from "../helm/hook-switch.js";
 import type { Rendered } from "../helm/manifest.js";
 import { objectsOf, partition, type Partition } from "../helm/partition.js";
 import { askHelm, Exit } from "../helm/programs.js";
-import type { Chart } from "../load/chart.js";
 import type { Finding } from "../model/finding.js";
 import { isObject, stringifyJson } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
@@ -13,18 +12,9 @@ import { valueAt } from "../model/path.js";
 import { isOn, without, written, type HelmArguments } from "./arguments.js";
 import { guardedCrds } from "./guarded-crds.js";
 import { postRenderer } from "./post-renderer.js";
-import { allowed, report, type Session } from "./session.js";
-import { parseAnswer, type HelmValues } from "./values.js";
-
-export interface Subject {
-  session: Session;
-  command: HelmArguments;
-  isHelm4: boolean;
-  /** Helm's flag for a dry run. */
-  dryRunFlag: string;
-  chart: Chart;
-  values: HelmValues;
-}
+import { allowed, report } from "./session.js";
+import type { Subject } from "./subject.js";
+import { parseAnswer } from "./values.js";
 
 export interface Templated {
   /** The user's, with any CRD hook of the chart's own turned off. */

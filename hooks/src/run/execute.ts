@@ -8,7 +8,6 @@ import type { CarriedObject, CrdWork, Step, StepOf } from "../plan/step.js";
 import type { RunBackup } from "./backup/run-backup.js";
 import { Halt, type RunContext } from "./context.js";
 import { writeInventory } from "./inventory.js";
-import type { BackupReader } from "./observe/restore.js";
 import { Pool } from "./pool.js";
 import { applyResource, waitForCondition } from "./steps/apply-resource.js";
 import { deleteResource, handBack, handOver, waitUntilGone } from "./steps/hand-over.js";
@@ -36,8 +35,6 @@ export interface Equipment {
   backup: RunBackup;
   /** Whether its steps belong to `pre` and `post`. */
   hasPhases: boolean;
-  /** The backup that is being restored. */
-  source?: BackupReader;
   /** Hears of each CRD as it was stored, so that it needn't be read again. */
   onWritten?(crd: Crd): void;
 }
@@ -100,15 +97,15 @@ export class Executor {
       since ? { ...write, record: { ...write.record, storage: since } } : write,
     );
     this.equipment.onWritten?.(stored);
+    // The look that follows is the last.
+    if (action === "seal") this.disturbed = true;
     if (changesSpec(write)) this.passes.noteSpecChange(write.name, action === "switch-storage");
   }
 
   private async restore(steps: StepOf<"restore-object">[]): Promise<void> {
-    const { context, equipment } = this;
-    if (equipment.source === undefined) throw new Error("there is no backup to restore from");
+    const { context } = this;
     const left = await restoreObjects(
       context,
-      equipment.source,
       steps.flatMap(({ objects }) => objects),
     );
     context.history.tried.add(stepKey({ action: "restore-object" }));
@@ -173,7 +170,8 @@ export class Executor {
       case "copy":
       case "migrate":
       case "rewrite":
-      case "restore-owners":
+      case "pin-defaults":
+      case "tidy":
         return this.passes.run(step);
       case "trim-stored-versions":
         return trimStoredVersions(context.cluster, step.live);

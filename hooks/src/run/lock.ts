@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
-import { StoppedError } from "../cluster/errors.js";
+import { messageOf, StoppedError, UnreachableError } from "../cluster/errors.js";
 import { LeaseClient, type Lease } from "../cluster/lease.js";
 import { objectName } from "../model/kube.js";
 import { Halt, OWN_LABELS, ownName, type RunContext } from "./context.js";
@@ -50,15 +50,17 @@ async function waitForLock({ cluster, progress, deadline }: RunContext, client: 
   }
 }
 
-/** Gives the Lease to renew next time, and stops the run if another has taken it. */
+/** Gives the Lease to renew next time, and stops the run if another has taken it or now may. */
 async function renew(context: RunContext, client: LeaseClient, held: Lease): Promise<Lease> {
   try {
     // A write whose answer was lost conflicts with its own retry.
     const lease = (await client.claim(held, { urgent: true })) ?? (await client.read({ urgent: true }));
     if (lease && client.isMine(lease)) return lease;
     context.stop(new StoppedError("another run has taken the lock"));
-  } catch {
-    // A renewal that can't reach the server loses nothing by itself: nobody else can reach it either, as a rule.
+  } catch (error) {
+    // While the server is out of reach this run writes nothing either, and its next renewal shows whether it was overtaken.
+    if (!(error instanceof UnreachableError) && client.isPastRenewal(held))
+      context.stop(new StoppedError(`the lock has expired, since it can't be renewed: ${messageOf(error)}`));
   }
   return held;
 }

@@ -72,7 +72,8 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
     case "copy":
     case "migrate":
     case "rewrite":
-    case "restore-owners": {
+    case "pin-defaults":
+    case "tidy": {
       const resource = resourceOf(step.pass.upgrade.live.spec, "");
       const status = step.pass.changesStatus ? permissions(["patch"], resource, { subresource: "status" }) : [];
       return [...permissions(["get", "list", "patch"], resource), ...status];
@@ -95,10 +96,10 @@ function permissionsFor(step: Step, settings: Settings, cleanUps: boolean): Perm
     case "disown":
       return cleanUps ? permissions([step.action === "prune" ? "delete" : "patch"], CRDS, { name: step.crd }) : [];
     case "restore-object":
-      return step.objects.flatMap(({ crd, object, live }) => {
+      return step.objects.flatMap(({ crd, object, create }) => {
         const [plural = "", ...group] = crd.split(".");
         const target = { namespace: object.includes("/") ? object.split("/")[0] : undefined };
-        return permissions([live ? "patch" : "create"], { group: group.join("."), version: "", plural }, target);
+        return permissions([create ? "create" : "patch"], { group: group.join("."), version: "", plural }, target);
       });
     case "wait-rollout":
       return step.workloads.flatMap(({ kind, ...target }) =>

@@ -56,7 +56,9 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
   if (missing.length > 0) return missing;
   const sequences = new Map<string, CrdWrite[]>();
   for (const step of all)
-    if ("write" in step) sequences.set(step.write.name, [...(sequences.get(step.write.name) ?? []), step.write]);
+    // A seal only closes what the final CRD drops.
+    if ("write" in step && step.action !== "seal")
+      sequences.set(step.write.name, [...(sequences.get(step.write.name) ?? []), step.write]);
   const admission = admissionFor(options.admission, CRDS.group, CRDS.plural);
   const verdicts = await pMap([...sequences.values()], (sequence) => tryCrd(context, sequence, admission), {
     concurrency: 4,
@@ -140,7 +142,9 @@ async function tryStep(
   const { mutating, validating } = step.pass.admission;
   const failures = mutating.length + validating.length > 0 ? await tryPass(context, step.pass, backup) : [];
   const isRefused =
-    step.action === "copy" && failures.some(({ message }) => !message.includes("failed calling webhook"));
+    step.action === "copy" &&
+    !step.pass.mayFail &&
+    failures.some(({ message }) => !message.includes("failed calling webhook"));
   return isRefused ? copyUnfinished(step.pass.upgrade.name, failures) : failures;
 }
 

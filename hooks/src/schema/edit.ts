@@ -14,7 +14,7 @@ export function withChild(node: Schema, segment: Pattern[number], child: Schema)
 }
 
 /** A copy of the schema with every node changed, children first. */
-function mapNodes(schema: Schema, change: (node: Schema) => Schema): Schema {
+export function mapNodes(schema: Schema, change: (node: Schema) => Schema): Schema {
   const node = { ...schema };
   const children = childrenOf(schema).map(([segment, child]) => [segment, mapNodes(child, change)] as const);
   const fields = children.filter(([segment]) => segment !== EACH);
@@ -29,6 +29,13 @@ export function withoutCel(schema: Schema): Schema {
 
 export function withoutProse(schema: Schema): Schema {
   return mapNodes(schema, ({ description: _description, example: _example, ...node }) => node);
+}
+
+/** A copy of the schema with the node at a path changed, if it has one. */
+export function withNode(schema: Schema, [segment, ...rest]: Pattern, change: (node: Schema) => Schema): Schema {
+  if (segment === undefined) return change(schema);
+  const child = childOf(schema, segment);
+  return child ? withChild(schema, segment, withNode(child, rest, change)) : schema;
 }
 
 /** A copy of the schema without one field, and without the parents that held nothing else. */

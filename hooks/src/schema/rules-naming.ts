@@ -2,21 +2,17 @@ import type { Schema } from "../model/crd.js";
 import { canonical } from "../model/json.js";
 import type { Pattern } from "../model/path.js";
 import { withoutZeros } from "./normalise.js";
+import { celName } from "./validate/cel/values.js";
 import { UNIONS } from "./walk.js";
-
-const CEL_ESCAPES: Record<string, string> = {
-  __: "__underscores__",
-  ".": "__dot__",
-  "-": "__dash__",
-  "/": "__slash__",
-};
 
 /** The node without the CEL rules and unions that may depend on these paths under it. In doubt, a rule goes. */
 export function withoutRulesNaming(node: Schema, paths: readonly Pattern[]): Schema {
   if (paths.length === 0) return node;
   const fieldsByPath = paths.map((path) => path.filter((segment) => typeof segment === "string"));
-  const namedIn = (text: string, spelling: (field: string) => string): boolean =>
-    fieldsByPath.some(([first]) => first === undefined || text.includes(spelling(first)) || text.includes(first));
+  const namedIn = (text: string, spelling: (field: string) => string | undefined): boolean =>
+    fieldsByPath.some(
+      ([first]) => first === undefined || text.includes(spelling(first) ?? first) || text.includes(first),
+    );
   const rules = node["x-kubernetes-validations"]?.filter(
     ({ rule, messageExpression, fieldPath }) => !namedIn(`${rule} ${messageExpression} ${fieldPath}`, celName),
   );
@@ -25,8 +21,4 @@ export function withoutRulesNaming(node: Schema, paths: readonly Pattern[]): Sch
     if (node[union] && namedIn(canonical(node[union]), canonical)) delete kept[union];
   }
   return withoutZeros(kept);
-}
-
-function celName(field: string): string {
-  return field.replace(/__|[./-]/g, (text) => CEL_ESCAPES[text] ?? text);
 }

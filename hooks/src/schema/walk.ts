@@ -25,6 +25,14 @@ export function nodeAt(schema: Schema | undefined, path: Pattern): Schema | unde
   return path.reduce(childOf, schema);
 }
 
+/** Whether the schema names this field, and doesn't only have room for it in a map. */
+export function declares(schema: Schema, path: Pattern): boolean {
+  const name = path.at(-1);
+  return (
+    typeof name === "string" && path[0] !== "metadata" && !!own(nodeAt(schema, path.slice(0, -1))?.properties, name)
+  );
+}
+
 /** Whether a value at this path survives pruning. */
 export function hasPlace(schema: Schema, path: Pattern): boolean {
   let node = schema;

@@ -21,6 +21,7 @@ export function adviceFor(crd: CrdStatus, flags: string, underWayAfter = Infinit
   const all = [
     ...unreadable(crd),
     OF_STATE[crd.state],
+    overwritten(crd),
     unfinished(crd, underWayAfter),
     position(crd),
     unconverted(crd),
@@ -39,6 +40,13 @@ function unreadable({ unreadable = [] }: CrdStatus): Advice[] {
     message: describeFailure(at),
     remedy,
   }));
+}
+
+function overwritten({ state, overwrittenBy = "something else" }: CrdStatus): Advice | undefined {
+  if (state !== "overwritten") return undefined;
+  const remedy =
+    "Stop that writer, and run the upgrade again. Until then, a write to an object can prune its newer fields.";
+  return { code: "competing-writer", message: `${overwrittenBy} has rewritten it since crdlift did`, remedy };
 }
 
 function unfinished({ state, since }: CrdStatus, underWayAfter: number): Advice | undefined {

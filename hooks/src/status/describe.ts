@@ -6,6 +6,7 @@ import type { Json } from "../model/json.js";
 import { parsePattern, type Pattern } from "../model/path.js";
 import { readRecord, type CrdRecord } from "../model/record.js";
 import { crdVersionOf } from "../model/version.js";
+import { isIntact } from "../plan/assess/foreign-webhook.js";
 import { nodeAt } from "../schema/walk.js";
 import { ownersOf, type Claim } from "./owners.js";
 import { positionOf, type Wanted } from "./position.js";
@@ -33,9 +34,11 @@ export function describe(live: Crd, wanted: Wanted | undefined): Described {
   const kept = keptIn(live, record, comparison?.position === "same" ? shipped : undefined);
   const unconverted = unconvertedFields(spec);
   const version = readableVersion(spec);
+  const state = stateOf(live, read);
   const status: CrdStatus = {
     name: metadata.name,
-    state: stateOf(live, read),
+    state,
+    overwrittenBy: state === "overwritten" ? specWriters(live)[0]?.manager : undefined,
     since: record?.stage === "bridge" ? (record.since ?? specWriters(live)[0]?.time) : undefined,
     owners: [],
     crdVersion: crdVersionOf(metadata),
@@ -68,7 +71,7 @@ function stateOf(live: Crd, record: CrdRecord | "unreadable" | undefined): State
   if (live.metadata.deletionTimestamp) return "terminating";
   if (!isEstablished(live)) return "not-established";
   if (record === undefined || record === "unreadable") return record ?? "unrecorded";
-  return record.stage;
+  return record.spec === undefined || isIntact(live, record) ? record.stage : "overwritten";
 }
 
 /** An older record says only that something is kept. The shipped copy then shows what. */

@@ -20,7 +20,15 @@ export interface Objects {
 export type Kept = ({ field: string; objects?: Objects } | { version: string }) & { for: string[] };
 
 export type State =
-  "final" | "kept" | "bridge" | "unrecorded" | "unreadable" | "terminating" | "not-established" | "missing";
+  | "final"
+  | "kept"
+  | "bridge"
+  | "overwritten"
+  | "unrecorded"
+  | "unreadable"
+  | "terminating"
+  | "not-established"
+  | "missing";
 
 export interface Comparison {
   position: "behind" | "same" | "ahead";
@@ -30,6 +38,8 @@ export interface Comparison {
 export interface CrdStatus {
   name: string;
   state: State;
+  /** The field manager that has replaced the spec which crdlift wrote. */
+  overwrittenBy?: string;
   /** For a bridge: when its upgrade began. */
   since?: string;
   owners: Owner[];

@@ -5,7 +5,8 @@ import type { Finding } from "../../../hooks/src/model/finding.js";
 import { clone } from "../../../hooks/src/model/json.js";
 import { valueAt } from "../../../hooks/src/model/path.js";
 import { prune } from "../../../hooks/src/schema/coerce.js";
-import { change, computedChange, crdOf, pathIn, releasesOf, type Change, type Field, type Shape } from "./releases.js";
+import { Oracle, placeOf, shown, valueIn } from "./oracle.js";
+import { change, crdOf, releasesOf, type Change, type Shape } from "./releases.js";
 
 export interface Shipment {
   shape: Shape;
@@ -21,8 +22,8 @@ export interface World {
   ship(shipment: Shipment): Promise<{ isRefused: boolean; wrote: boolean; findings: Finding[] }>;
   /** Through the storage version, unless another is given. Undefined if that isn't served. */
   read(version?: string): Promise<any>;
-  /** Does nothing if the server refuses. */
-  write(how: "update" | "patch" | "apply" | "status", version: string, object: any): Promise<void>;
+  /** False if the server refuses. */
+  write(how: "update" | "patch" | "apply", version: string, object: any, subresource?: "status"): Promise<boolean>;
 }
 
 export type Event =
@@ -31,7 +32,8 @@ export type Event =
   | { do: "post" }
   | { do: "second-owner"; by: number }
   | {
-      do: "set" | "remove" | "shift";
+      /** `touch` changes nothing that its client knows of. */
+      do: "set" | "touch" | "remove" | "shift";
       client: "old" | "new" | "other";
       how: "update" | "patch" | "apply";
       pick: number;
@@ -57,42 +59,30 @@ const event = fc.oneof(
     weight: 8,
     arbitrary: fc.record(
       {
-        do: fc.constantFrom("set", "set", "set", "remove", "shift"),
+        do: fc.constantFrom("set", "set", "set", "touch", "touch", "remove", "shift"),
         client: fc.constantFrom("old", "new", "old", "new", "other"),
-        how: fc.constantFrom("patch", "patch", "update", "apply"),
+        how: fc.constantFrom("patch", "update", "update", "apply"),
         pick: fc.nat(7),
       },
       plain,
     ),
   },
 );
-const historyOf = (change: fc.Arbitrary<Change>) =>
-  fc.record(
-    {
-      changes: fc.array(fc.array(change, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 4, size: "max" }),
-      events: fc.array(event, { minLength: 1, maxLength: 14, size: "max" }),
-    },
-    plain,
-  ) as fc.Arbitrary<History>;
-export const history = historyOf(change);
-export const computedHistory = historyOf(fc.oneof(change, computedChange));
+export const history = fc.record(
+  {
+    changes: fc.array(fc.array(change, { minLength: 1, maxLength: 3 }), { minLength: 1, maxLength: 4, size: "max" }),
+    events: fc.array(event, { minLength: 1, maxLength: 14, size: "max" }),
+  },
+  plain,
+) as fc.Arbitrary<History>;
 
-/** What a user last did to one field, in one list item if it has them. No value means that it was removed. */
-interface Intent {
-  field: number;
-  item?: string;
-  value?: number;
-  /** A finding has named the object since, so the value need only be somewhere. */
-  isNamed?: boolean;
-  isExcused?: boolean;
-}
-
-/** Throws unless each value that a user set is there and current, or a finding names it; and a second run writes nothing. */
-export async function play({ changes, events }: History, world: World): Promise<void> {
+/** Throws unless the oracle is content after each event, and a second run writes nothing. Gives the number of runs that were not refused. */
+export async function play({ changes, events }: History, world: World): Promise<number> {
   const player = new Player(releasesOf(changes), world);
   try {
     await player.install();
     for (const next of [...events, { do: "post" } as const]) await player.take(next);
+    return player.accepted;
   } catch (error) {
     throw new Error(`${(error as Error).message}\n${player.log.join("\n")}`, { cause: error });
   }
@@ -100,18 +90,20 @@ export async function play({ changes, events }: History, world: World): Promise<
 
 class Player {
   readonly log: string[] = [];
-  private readonly intents = new Map<string, Intent>();
-  /** The releases that are installed: this one's, the one that it is between the phases of, and the second owner's. */
+  accepted = 0;
+  private readonly oracle: Oracle;
+  /** The releases whose operators run: this one's, the one that it is between the phases of, and the second owner's. */
   private at = 0;
   private pending?: { to: number; rollback: boolean };
   private other?: number;
-  private hasOldOperatorGone = false;
   private counter = 100;
 
   constructor(
     private readonly releases: Shape[],
     private readonly world: World,
-  ) {}
+  ) {
+    this.oracle = new Oracle(releases);
+  }
 
   async install(): Promise<void> {
     const shape = this.releases[0];
@@ -125,12 +117,12 @@ class Player {
     };
     for (const field of shape.fields) {
       for (const item of field.holder === "item" ? items : [undefined]) {
-        put(object, placeOf(object, shape, field, item)!, ++this.counter);
-        this.intend({ field: field.id, item, value: this.counter });
+        put(object, placeOf(object, shape, field, item), ++this.counter);
+        this.oracle.wrote(0, { field: field.id, item }, this.counter, object, object);
       }
     }
     await this.world.write("apply", "v1", object);
-    await this.world.write("status", "v1", { ...(await this.world.read()), status: object.status });
+    await this.world.write("update", "v1", { ...(await this.world.read()), status: object.status }, "status");
   }
 
   async take(event: Event): Promise<void> {
@@ -138,14 +130,15 @@ class Player {
     if (event.do === "upgrade") {
       const from = this.pending?.to ?? this.at;
       const [to, rollback] = [within(from + event.by), within(from + event.by) < from];
-      if (!(await this.ship("main", to, "pre", rollback))) return;
-      if (this.hasOldOperatorGone) this.at = from;
-      [this.pending, this.hasOldOperatorGone] = [{ to, rollback }, false];
+      if (!(await this.ship("main", to, "pre", rollback || (to === from && !!this.pending?.rollback)))) return;
+      // The operator of a cut upgrade may have been running, so the next one takes over from that.
+      if (this.pending && to !== from) this.at = from;
+      this.pending = { to, rollback: rollback || (to === from && !!this.pending?.rollback) };
       if (!event.isCut) await this.take({ do: "post" });
     } else if (event.do === "post") {
       if (this.pending === undefined) return;
       const { to, rollback } = this.pending;
-      [this.at, this.pending, this.hasOldOperatorGone] = [to, undefined, false];
+      [this.at, this.pending] = [to, undefined];
       await this.ship("main", to, "post", rollback);
     } else if (event.do === "second-owner") {
       const to = within((this.other ?? this.at) + event.by);
@@ -156,113 +149,78 @@ class Player {
   private async ship(release: string, version: number, phase: Shipment["phase"], rollback: boolean): Promise<boolean> {
     const shipment = { shape: this.releases[version], release, version, phase, rollback };
     const before = await this.world.read();
-    const { isRefused, findings } = await this.world.ship(shipment);
+    const { isRefused, wrote, findings } = await this.world.ship(shipment);
     const after = await this.world.read();
-    this.log.push(`${release} ${phase ?? "both"} ${version}: ${findings.map(({ code }) => code)} ${show(after)}`);
-    const isNamed = findings.some(({ object, message }) => /\/w\b/.test(`${object} ${message}`));
-    const rival = release === "main" ? this.other : (this.pending?.to ?? this.at);
-    for (const [key, intent] of this.intents) {
-      const { field, item, value } = intent;
-      const isDropped = this.releases.some((shape, i) => i <= version && shape.dropped.includes(field));
-      // The user has been told that one name stands for two fields, and that the backup has what goes.
-      intent.isExcused ||= isNamed && findings.some(({ code }) => code === "migration-ambiguous");
-      if (value !== undefined && !holds(after, item, value)) {
-        if (!isDropped && !intent.isExcused) throw new Error(`the value ${value} is lost`);
-        this.intents.delete(key);
-      }
-      // A field that stays in use is named in every run, which says nothing of the others.
-      intent.isNamed ||= findings.some(({ code, object }) => object?.endsWith("/w") && code !== "field-in-use");
-      if (intent.isNamed || isRefused || isDropped) continue;
-      const seenBy = (index: number, object: any) => valueIn(object, this.releases[index], intent);
-      const isKnown = (index: number) => this.releases[index].fields.some(({ id }) => id === field);
-      // A step that waits for `post` holds back those that build on it, such as the rename of its new parent.
-      const isLate = this.releases
-        .slice(0, version + 1)
-        .some(({ fields }) => fields.some(({ id, isLate, holder }) => isLate && (id === field || holder === "nested")));
-      const waits = isLate && (phase === "pre" || rival !== undefined);
-      if (isKnown(version) && !waits && version >= (rival ?? 0) && seenBy(version, after) !== value) {
-        throw new Error(`release ${version} reads ${seenBy(version, after)} in field ${field}, not ${value}`);
-      }
-      // Whoever else is running goes on seeing what it saw, unless the field has another type now.
-      for (const index of [rival, phase === "pre" ? this.at : undefined]) {
-        if (index === undefined || !isKnown(index) || seenBy(index, before) !== value || this.isRetyped(field))
-          continue;
-        if (seenBy(index, after) !== value) throw new Error(`release ${index} no longer reads ${value}`);
-      }
-    }
-    if (!isRefused && (await this.world.ship(shipment)).wrote) throw new Error("a second run wrote");
-    return !isRefused;
-  }
-
-  private isRetyped(field: number): boolean {
-    return this.releases.some(({ fields }) =>
-      fields.some(({ id, isWrapped, isRecomputed }) => id === field && (isWrapped || isRecomputed)),
+    this.log.push(
+      `${release} ${phase ?? "both"} ${version}: ${[...new Set(findings.map(({ code }) => code))]} ${show(after)}`,
     );
+    if (isRefused && wrote) throw new Error("a run wrote, and then refused");
+    const mine = [this.at, this.pending?.to];
+    const beside = release === "main" ? [this.other] : mine;
+    const running = [...beside, release === "main" && phase === "pre" ? mine : []]
+      .flat()
+      .filter((index) => index !== undefined);
+    const owners = beside.filter((index) => index !== undefined);
+    this.oracle.ran({ version, phase, isRefused, findings, running, owners }, before, after);
+    if (isRefused) return false;
+    this.accepted++;
+    if ((await this.world.ship(shipment)).wrote) throw new Error(`a second run wrote ${show(await this.world.read())}`);
+    return true;
   }
 
   private async edit({ do: action, client, how, pick }: Extract<Event, { how: string }>): Promise<void> {
     const index = { other: this.other, new: this.pending?.to, old: this.at }[client] ?? this.at;
     const shape = this.releases[index];
     const version = shape.versions.at(-1)!;
-    const stored = await this.world.read(version);
+    const [stored, before] = [await this.world.read(version), await this.world.read()];
     const fields = shape.fields.filter(({ holder }) => action !== "shift" || holder === "item");
     const field = fields[pick % fields.length];
     if (!stored || !field) return;
-    const isStatus = field.holder === "status";
-    // One operator writes status at a time, and the old one doesn't come back.
-    if (isStatus && (action !== "set" || client === "other" || (client === "old" && this.hasOldOperatorGone))) return;
-    this.hasOldOperatorGone ||= isStatus && client === "new" && this.pending !== undefined;
 
     const object = clone(stored);
-    // A typed client knows only its own release's fields.
+    // A typed client knows only its own release's fields, and can't decode one of another type.
+    if (how !== "patch" && !canDecode(object, shape)) return;
     if (how !== "patch") prune(object, crdOf(shape, "").spec.versions[0].schema.openAPIV3Schema);
     const items = object.spec.items;
-    let value = action === "remove" ? undefined : ++this.counter;
-    if (action === "shift" && items.length > 1) {
-      value = valueIn(object, shape, { field: field.id, item: items[0].name }) ?? value;
-      items.shift();
-    }
+    if (action === "shift" && items.length > 1) items.shift();
     const item = field.holder === "item" ? items[action === "shift" ? 0 : pick % items.length].name : undefined;
-    const intent = { field: field.id, item, value };
-    const path = placeOf(object, shape, field, item)!;
-    const written = value !== undefined && field.isText ? `v${value}` : value;
-    if (valueAt(object, path) === written) return;
-    remove(object, field.isWrapped ? path.slice(0, -1) : path);
-    if (written !== undefined) put(object, path, written);
-    await this.world.write(isStatus ? "status" : how, version, object);
+    const path = placeOf(object, shape, field, item);
+    const value = action === "remove" ? undefined : ++this.counter;
+    if (action === "remove" && valueAt(object, path) === undefined) return;
+    if (action !== "touch") remove(object, field.isWrapped ? path.slice(0, -1) : path);
+    if (action !== "touch" && value !== undefined) put(object, path, shown(field, value));
+    const isStatus = field.holder === "status";
+    const isAccepted = await this.world.write(
+      how === "apply" && isStatus ? "update" : how,
+      version,
+      object,
+      isStatus ? "status" : undefined,
+    );
 
     const after = await this.world.read();
-    this.log.push(`client ${index} ${how}: ${path.join(".")} = ${value} ${show(after)}`);
-    if (valueIn(after, shape, intent) === value) this.intend(intent);
-    // What a client's own write has destroyed, or put back, is not crdlift's doing.
-    for (const [key, { item, value }] of this.intents) {
-      const isItemGone = item !== undefined && !after.spec.items.some(({ name }) => name === item);
-      if (isItemGone || (value !== undefined && !holds(after, item, value))) this.intents.delete(key);
-    }
-  }
-
-  private intend(intent: Intent): void {
-    this.intents.set(`${intent.field} ${intent.item}`, intent);
+    this.log.push(
+      `client ${index} ${how} ${action} ${path.join(".")} = ${value}: ${isAccepted ? show(after) : "rejected"}`,
+    );
+    // An apply removes only what its own manager has set.
+    const isMade = isAccepted && action !== "touch" && valueIn(after, shape, { field: field.id, item }) === value;
+    if (isAccepted && !isMade && value !== undefined && action !== "touch")
+      throw new Error(`the write of ${value} was accepted, and is not there`);
+    if (isMade) this.oracle.wrote(index, { field: field.id, item }, value, before, after);
+    this.oracle.sawWrite(index, after);
   }
 }
 
-function placeOf(object: any, shape: Shape, field: Field, item: string | undefined) {
-  const index = object.spec.items.findIndex(({ name }) => name === item);
-  return pathIn(shape, field).map((key) => (key === "*" ? index : key));
+function canDecode(object: any, shape: Shape): boolean {
+  return shape.fields.every((field) =>
+    (field.holder === "item" ? object.spec.items : [{}]).every(({ name }) => {
+      const path = placeOf(object, shape, field, name);
+      const [outer, value] = [valueAt(object, field.isWrapped ? path.slice(0, -1) : path), valueAt(object, path)];
+      return outer === undefined || typeof value === (field.isText ? "string" : "number");
+    }),
+  );
 }
 
-function valueIn(object: any, shape: Shape, { field, item }: Intent) {
-  const known = shape.fields.find(({ id }) => id === field)!;
-  const value = valueAt(object, placeOf(object, shape, known, item));
-  if (!known.isText || value === undefined) return value as number | undefined;
-  return typeof value === "string" ? Number(value.slice(1)) : undefined;
-}
-
-function holds({ spec, status }: any, item: string | undefined, value: number): boolean {
-  const scope = item === undefined ? [spec, status] : spec.items.find(({ name }) => name === item);
-  return new RegExp(`:("v)?${value}\\b`).test(JSON.stringify(scope));
-}
-
-function show({ spec, status }: any): string {
-  return JSON.stringify({ spec, status }).replaceAll('"', "");
+function show({ metadata, spec, status, crdliftBridge }: any): string {
+  const shownStatus = { ...status, crdliftSpare: undefined };
+  return JSON.stringify({ labels: metadata.labels, spec, status: shownStatus, crdliftBridge }).replaceAll('"', "");
 }

@@ -1,25 +1,37 @@
 /* eslint-disable @typescript-eslint/no-explicit-any -- objects have whatever shape a history has given them */
+import type { Taken } from "../../../hooks/src/migration/up.js";
 import { readableVersion, schemaOf, storageVersion, versionNamed, type Crd } from "../../../hooks/src/model/crd.js";
 import { hasError } from "../../../hooks/src/model/finding.js";
 import { clone } from "../../../hooks/src/model/json.js";
 import { RECORD_ANNOTATION, usableRecord, writeRecord } from "../../../hooks/src/model/record.js";
 import { newHistory } from "../../../hooks/src/model/run-history.js";
 import { stepKey, writes } from "../../../hooks/src/model/step.js";
-import { assessCrds, ObjectScanner, planObjectWrite, planUpgrade } from "../../../hooks/src/plan/planner.js";
+import {
+  assessCrds,
+  MigratedObject,
+  ObjectScanner,
+  planObjectWrite,
+  planUpgrade,
+} from "../../../hooks/src/plan/planner.js";
+import { stepsKnownTo, stepsRecalled, takenIn, undoOf } from "../../../hooks/src/plan/objects/undo.js";
 import { prepareRelease } from "../../../hooks/src/plan/prepare.js";
-import type { Plan, Step } from "../../../hooks/src/plan/step.js";
+import type { ObjectPass, Plan, Step, StepOf } from "../../../hooks/src/plan/step.js";
 import { nothingObserved } from "../../../hooks/src/run/observe/lookup.js";
 import { prune } from "../../../hooks/src/schema/coerce.js";
+import { toCel } from "../../../hooks/src/schema/validate/cel/documents.js";
+import { resetBudget } from "../../../hooks/src/schema/validate/cel/budget.js";
+import { compileProgram } from "../../../hooks/src/schema/validate/cel/program.js";
 import type { Shipment, World } from "./history.js";
 import { releaseOf, type Shape } from "./releases.js";
 
 const prepared = new WeakMap<Shape, any>();
 
-/** Gives the planner its facts, and takes its exact writes at their word. It knows pruning, and no managedFields. */
+/** Gives the planner its facts, and takes its exact writes at their word. It knows pruning, fences and backups, and no managedFields. */
 export class InMemory implements World {
   readonly group = "example.com";
   live?: Crd;
   object?: any;
+  private saved: Taken[] = [];
 
   async ship(shipment: Shipment) {
     const history = newHistory();
@@ -33,7 +45,8 @@ export class InMemory implements World {
       for (const step of plan.steps.filter(({ wave }) => wave === plan.steps[0].wave)) {
         this.perform(step);
         wrote ||= writes(step);
-        if (!("write" in step || "pass" in step)) history.tried.add(stepKey(step));
+        if (!("write" in step) && step.action !== "migrate" && step.action !== "rewrite")
+          history.tried.add(stepKey(step));
       }
     }
     throw new Error("the plan never runs out");
@@ -53,12 +66,23 @@ export class InMemory implements World {
       history,
     });
     const scanned = present.map((upgrade) => {
+      const recalled = stepsRecalled(upgrade);
+      if (upgrade.view) upgrade.view.saved = () => this.saved.filter(({ step }) => recalled.has(step));
       if (upgrade.view === undefined || upgrade.view.needs === "nothing") return { upgrade };
       const scanner = new ObjectScanner(upgrade, upgrade.view, () => false);
       if (this.object) scanner.add(clone(this.object));
       return { upgrade, scan: scanner.result() };
     });
-    const observed = { ...nothingObserved(self, 0), workloads: [] };
+    // A version that is dropped stays served in some histories, as it does where the hook can't look for its users.
+    const unseen = shape.versions.includes("v3") ? ["unseen"] : [];
+    const versionUses = new Map(
+      live?.spec.versions.map(({ name }) => [`widgets.${this.group}/${name}`, { users: [], unseen }]),
+    );
+    const observed = {
+      ...nothingObserved(self, 0),
+      versionUses,
+      workloads: [{ kind: "Deployment", name: "operator" }],
+    };
     return planUpgrade(shipped, { missing, present: scanned }, { observed, settings, history });
   }
 
@@ -66,14 +90,52 @@ export class InMemory implements World {
     return versionNamed(this.live!.spec, version)?.served ? this.pruned(this.object, version) : undefined;
   }
 
-  async write(how: string, version: string, object: any) {
-    const { status } = how === "status" ? object : (this.object ?? {});
-    const sent = { ...(how === "status" ? this.object : object), status };
-    const stored = this.pruned(sent, version);
+  async write(_how: string, version: string, object: any, subresource?: "status") {
+    return this.store(
+      subresource ? { ...this.object, status: object.status } : { ...object, status: this.object?.status },
+      version,
+    );
+  }
+
+  /** False if a fence rejects it. */
+  private store(object: any, version: string): boolean {
+    const stored = this.pruned(object, version);
+    const rules = schemaOf(versionNamed(this.live!.spec, version)!)["x-kubernetes-validations"] ?? [];
+    const variables = { self: toCel(stored), oldSelf: toCel(this.object) };
+    for (const { rule } of rules.filter(({ optionalOldSelf }) => this.object && !optionalOldSelf)) {
+      resetBudget();
+      const outcome = compileProgram(rule).run(variables);
+      if (!("value" in outcome)) throw new Error(`${rule}: ${JSON.stringify(outcome)}`);
+      if (!outcome.value) return false;
+    }
     this.object = { ...stored, metadata: { ...stored.metadata, namespace: "apps", uid: "w" } };
+    return true;
+  }
+
+  private backUp({ scope }: StepOf<"backup">): void {
+    if (scope.isRollback) return;
+    const known = scope.crds.flatMap(stepsKnownTo);
+    this.saved = this.saved.filter(({ step }) => known.includes(step));
+    for (const { upgrade } of scope.searches) this.save(new MigratedObject(this.object, upgrade, upgrade.view!));
+  }
+
+  private save(object: MigratedObject): void {
+    const entries = [...this.saved, ...takenIn(undoOf(object))];
+    this.saved = [...new Map(entries.map((entry) => [`${entry.step} ${entry.path}`, entry])).values()];
+  }
+
+  private writeObject(pass: ObjectPass): void {
+    const view = pass.upgrade.view!;
+    const { after, isPartial, losing } = planObjectWrite(clone(this.object), pass, view);
+    if (losing && !pass.upgrade.isRollback) this.save(losing);
+    const isStored =
+      this.store({ ...this.object, status: after.status }, view.version) && this.store(after, view.version);
+    if (!isStored) throw new Error("a fence rejects crdlift's own write");
+    if (isPartial) this.writeObject(pass);
   }
 
   private perform(step: Step): void {
+    if (step.action === "backup") this.backUp(step);
     if ("write" in step) {
       const { name, spec, labels, annotations, record } = step.write;
       const storedVersions = [...new Set([...(this.live?.status?.storedVersions ?? []), storageVersion(spec).name])];
@@ -88,7 +150,7 @@ export class InMemory implements World {
     } else if (step.action === "trim-stored-versions") {
       this.live = { ...this.live!, status: { storedVersions: [storageVersion(this.live!.spec).name] } };
     } else if ("pass" in step && step.pass && step.action !== "settle" && this.object) {
-      this.object = planObjectWrite(clone(this.object), step.pass, step.pass.upgrade.view!, () => true).after;
+      this.writeObject(step.pass);
     }
     this.object &&= this.pruned(this.object);
   }

@@ -46,18 +46,21 @@ export function onServer(w: Widgets): World {
         findings,
       };
     },
-    async write(how, version, object) {
-      const path = w.path("w", version);
+    async write(how, version, object, subresource) {
+      const path = [w.path("w", version), subresource].filter(Boolean).join("/");
       const query = { fieldManager: how, fieldValidation: "Strict" };
-      const { apiVersion, kind, spec } = object;
-      const replaceSpec = [{ op: "add", path: "/spec", value: spec }];
+      const { apiVersion, kind, metadata, spec, status } = object;
+      const parts = subresource
+        ? { "/status": status ?? {} }
+        : { "/spec": spec, "/metadata/labels": metadata.labels ?? {} };
+      const patch = Object.entries(parts).map(([at, value]) => ({ op: "add", path: at, value }));
       const send = {
-        apply: () => api.apply(path, { apiVersion, kind, metadata: { name: "w" }, spec }, query),
-        patch: () => api.request({ method: "PATCH", patch: "json", path, query, body: replaceSpec }),
+        apply: () =>
+          api.apply(path, { apiVersion, kind, metadata: { name: "w", labels: metadata.labels }, spec }, query),
+        patch: () => api.request({ method: "PATCH", patch: "json", path, query, body: patch }),
         update: () => api.request({ method: "PUT", path, query, body: object }),
-        status: () => api.request({ method: "PUT", path: `${path}/status`, query, body: object }),
       }[how];
-      await send().catch(ignoring(400, 422, 500));
+      return (await send().catch(ignoring(400, 422, 500))) !== undefined;
     },
   };
 }

@@ -1,22 +1,24 @@
 import fc from "fast-check";
 
-/** Where a field lives: directly in spec, in an object under it, in the items of a list, or in status. */
 const HOLDERS = ["spec", "nested", "item", "status"] as const;
 const NAMES = ["a", "b", "c"];
+/** What a `default` step fills in. Clients write numbers from 101 up, each once. */
+export const DEFAULT = 7;
 
 /** A field keeps its `id` through renames. A name that comes back is another field. */
 export interface Field {
   id: number;
-  holder: (typeof HOLDERS)[number];
+  /** Directly in spec, in an object under it, in the items of a list, in status, or a label. */
+  holder: (typeof HOLDERS)[number] | "label";
   name: string;
-  /** Retyped from an integer to `{value: integer}`. */
+  /** 7 is `{value: 7}`, or `v7`; or, if it is odd, 1007. */
   isWrapped?: boolean;
-  hasMoved?: boolean;
-  /** Computed from an integer, 7, to a string, `v7`; and whether that was ever done in place. */
   isText?: boolean;
-  isRecomputed?: boolean;
-  /** It has been moved by a step that waits for `post`. */
-  isLate?: boolean;
+  isMapped?: boolean;
+  /** An even value is dropped on the way here. */
+  isOddOnly?: boolean;
+  /** What its steps have been, so far. */
+  steps: string[];
 }
 
 export interface Shape {
@@ -30,24 +32,42 @@ export interface Shape {
   dropped: number[];
 }
 
-const KINDS = ["add", "rename", "rename", "drop", "abandon", "retype", "rename-parent", "swap-version", "add-version"];
+const OF_SCHEMA = ["add", "abandon", "bring-back", "swap-version", "add-version"];
+const OF_PLACE = ["rename", "rename", "rename-parent", "late", "keepNew", "keepOld", "default", "label", "cross"];
+const OF_VALUE = [
+  "drop",
+  "wrap",
+  "compute",
+  "one-way",
+  "recompute",
+  "map",
+  "set",
+  "derive",
+  "move-when",
+  "set-when",
+  "refuse",
+];
 export const change = fc.record(
-  { kind: fc.constantFrom(...KINDS, "bring-back", "bring-back"), pick: fc.nat(5), to: fc.nat(5) },
-  { noNullPrototype: true },
-);
-export const computedChange = fc.record(
   {
-    kind: fc.constantFrom("compute", "compute", "recompute", "rename-when", "rename-late"),
+    kind: fc.constantFrom(...OF_SCHEMA, ...OF_PLACE, ...OF_VALUE, "edit-step"),
     pick: fc.nat(5),
     to: fc.nat(5),
+    /** Its steps go at the end of the previous release's file. */
+    isAppended: fc.constantFrom(false, false, true),
   },
   { noNullPrototype: true },
 );
-export type Change = { kind: string; pick: number; to: number };
+export type Change = { kind: string; pick: number; to: number; isAppended?: boolean };
 
 /** The path of a field as a list of keys; `*` is each item. */
 export function pathIn(shape: Shape, { holder, name, isWrapped }: Field): string[] {
-  const parents = { spec: ["spec"], nested: ["spec", shape.parent], item: ["spec", "items", "*"], status: ["status"] };
+  const parents = {
+    spec: ["spec"],
+    nested: ["spec", shape.parent],
+    item: ["spec", "items", "*"],
+    status: ["status"],
+    label: ["metadata", "labels"],
+  };
   return [...parents[holder], name, ...(isWrapped ? ["value"] : [])];
 }
 
@@ -55,14 +75,15 @@ const textOf = (path: string[]) => path.join(".").replace(".*", "[*]");
 
 /** The first release, and one more for each list of changes. */
 export function releasesOf(changes: Change[][]): Shape[] {
-  const fields = HOLDERS.map((holder, id): Field => ({ id, holder, name: "a" }));
+  const fields = HOLDERS.map((holder, id): Field => ({ id, holder, name: "a", steps: [] }));
   const releases: Shape[] = [{ fields, parent: "p0", versions: ["v1"], migrations: [], dropped: [] }];
   for (const [i, list] of changes.entries()) {
     const shape = structuredClone(releases.at(-1)!);
     // A name is free again only in the release after the one that gave it up.
     const taken = [...shape.fields];
     const steps = list.flatMap((one, n) => apply(shape, one, { id: 10 * (i + 1) + n, taken, earlier: releases }));
-    if (steps.length > 0) shape.migrations.push({ name: `release-${i + 1}`, steps });
+    if (list[0]?.isAppended && shape.migrations.length > 0) shape.migrations.at(-1)!.steps.push(...steps);
+    else if (steps.length > 0) shape.migrations.push({ name: `release-${i + 1}`, steps });
     releases.push(shape);
   }
   return releases;
@@ -73,55 +94,106 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const isFree = ({ holder, name }) =>
     ![...taken, ...shape.fields].some((other) => other.holder === holder && other.name === name);
   const at = (one: Field) => textOf(pathIn(shape, { ...one, isWrapped: false }));
-  const replace = (...next: Field[]) => (shape.fields = [...shape.fields.filter((other) => other !== field), ...next]);
   const version = `v${Number(shape.versions.at(-1)!.slice(1)) + 1}`;
   if (kind === "swap-version") shape.versions = [version];
   if (kind === "add-version") shape.versions = [shape.versions.at(-1)!, version];
   if (kind === "add" || kind === "bring-back") {
-    const gone = earlier.flatMap(({ fields }) => fields).filter(isFree);
+    const gone = earlier.flatMap(({ fields }) => fields).filter((old) => isFree(old) && old.holder !== "label");
     const { holder, name } = (kind === "bring-back" && gone[pick % gone.length]) || {
       holder: HOLDERS[pick % 4],
       name: NAMES[to % 3],
     };
-    if (isFree({ holder, name })) shape.fields.push({ id, holder, name });
+    if (isFree({ holder, name })) shape.fields.push({ id, holder, name, steps: [] });
   }
   if (kind === "rename-parent") {
     const from = `spec.${shape.parent}`;
     shape.parent = `p${id}`;
     return [{ move: { from, to: `spec.${shape.parent}` } }];
   }
+  if (kind === "edit-step") {
+    const steps = shape.migrations.flatMap((migration) => migration.steps);
+    const body = steps[pick % steps.length]?.move ?? steps[pick % steps.length]?.set;
+    if (body?.value) body.value = `(${body.value})`;
+    else if (body) body.onConflict ??= "refuse";
+  }
   if (field === undefined || !taken.includes(field)) return [];
-  if (kind === "abandon" || kind === "drop") replace();
-  // crdlift refuses a migration that leads nowhere, so a field that has moved must be dropped by name.
-  if (kind === "drop" || (kind === "abandon" && field.hasMoved)) {
+
+  const replace = (...next: Partial<Field>[]) => {
+    const made = next.map((changed) => ({ ...field, ...changed, steps: [...field.steps, kind] }));
+    shape.fields = [...shape.fields.filter((other) => other !== field), ...made];
+  };
+  if (kind === "abandon" || kind === "drop") {
+    replace();
+    // crdlift refuses a migration that leads nowhere, so a field that a step has written must be dropped by name.
+    if (kind === "abandon" && field.steps.length === 0) return [];
     // A value that an abandoned field has left under the same name goes too.
     const namesakes = earlier.flatMap(({ fields }) => fields).filter((other) => at(other) === at(field));
-    const abandoned = namesakes.filter(({ id }) => !shape.fields.some((other) => other.id === id));
-    shape.dropped.push(field.id, ...abandoned.map((other) => other.id));
+    shape.dropped.push(
+      field.id,
+      ...namesakes.filter(({ id }) => !shape.fields.some((other) => other.id === id)).map(({ id }) => id),
+    );
     return [{ drop: { path: at(field) } }];
   }
-  if (kind === "retype" && !field.isWrapped) {
-    replace({ ...field, isWrapped: true, hasMoved: true });
+  const isNumber = !field.isWrapped && !field.isText;
+  if (kind === "refuse" && isNumber)
+    return [{ refuse: { path: at(field), message: "Not that." }, when: "self == 111" }];
+  if (kind === "wrap" && !field.isWrapped && field.holder !== "label") {
+    replace({ isWrapped: true });
     return [{ move: { from: at(field), to: `${at(field)}.value` } }];
   }
   const codec = ["'v' + string(self)", "int(self.substring(1))"];
   const [value, back] = field.isText ? codec.toReversed() : codec;
-  if (kind === "recompute" && !field.isWrapped && !field.isText && !field.isRecomputed) {
-    replace({ ...field, isText: true, isRecomputed: true, hasMoved: true });
+  if (kind === "recompute" && isNumber && !field.steps.includes(kind)) {
+    replace({ isText: true });
     return [{ move: { from: at(field), to: at(field), value, back } }];
   }
-  const holder = to > 3 && field.holder === "spec" ? "nested" : field.holder;
-  const renamed = { ...field, holder, name: NAMES[to % 3], hasMoved: true };
-  if (!isFree(renamed)) return [];
-  const move = { from: at(field), to: at(renamed) };
-  if (kind === "compute" && !field.isWrapped) {
-    replace({ ...renamed, isText: !field.isText });
-    return [{ move: { ...move, value, back } }];
+  if (kind === "map" && isNumber && !field.isMapped) {
+    replace({ isMapped: true });
+    const odd = Array.from({ length: 15 }, (_, i) => 101 + 2 * i);
+    return [{ map: { path: at(field), values: Object.fromEntries(odd.map((n) => [n, n + 1000])) } }];
   }
-  const qualifiers = { rename: {}, "rename-when": { when: "self != null" }, "rename-late": { phase: "post" } }[kind];
-  if (qualifiers === undefined) return [];
-  replace({ ...renamed, isLate: field.isLate || kind === "rename-late" });
-  return [{ move, ...qualifiers }];
+
+  const isSimple = field.holder === "spec" || field.holder === "status";
+  const elsewhere = {
+    label: field.holder === "spec" && isNumber ? "label" : undefined,
+    cross: isSimple ? ({ spec: "status", status: "spec" } as const)[field.holder] : undefined,
+  }[kind];
+  const holder =
+    field.holder === "label" ? "spec" : (elsewhere ?? (to > 3 && field.holder === "spec" ? "nested" : field.holder));
+  const renamed = { holder, name: NAMES[to % 3] } as const;
+  if (!isFree(renamed)) return [];
+  const move = { from: at(field), to: at({ ...field, ...renamed }) };
+  if ((kind === "compute" || kind === "one-way" || holder === "label") && !field.isWrapped) {
+    replace({ ...renamed, isText: !field.isText });
+    return [{ move: { ...move, value, back: kind === "one-way" ? undefined : back } }];
+  }
+  const input = `${holder === field.holder && holder === "item" ? "parent" : `object.${at(field).replace(/\.\w$/, "")}`}.${field.name}`;
+  const drop = { drop: { path: move.from } };
+  if (kind === "derive" && isNumber && isSimple) {
+    shape.fields.push({ ...renamed, id, steps: [kind] });
+    field.steps.push("input");
+    return [{ set: { path: move.to, value: `object.?${move.from.replace(".", ".?")}.optMap(n, n + 5000)` } }];
+  }
+  if ((kind === "set" || kind === "set-when") && isNumber) {
+    replace({ ...renamed, isOddOnly: field.isOddOnly || kind === "set-when" });
+    return [{ set: { path: move.to, value: input }, when: kind === "set" ? undefined : `${input} % 2 == 1` }, drop];
+  }
+  if (kind === "move-when" && isNumber) {
+    replace({ ...renamed, isOddOnly: true });
+    return [{ move, when: "self % 2 == 1" }, drop];
+  }
+  if (kind === "default" && isNumber) {
+    replace(renamed);
+    return [{ move }, { default: { path: move.to, value: DEFAULT } }];
+  }
+  if (!["rename", "late", "keepNew", "keepOld", "cross"].includes(kind)) return [];
+  replace(renamed);
+  return [
+    {
+      move: { ...move, onConflict: kind.startsWith("keep") ? kind : undefined },
+      phase: kind === "late" ? "post" : undefined,
+    },
+  ];
 }
 
 export function crdOf(shape: Shape, group: string) {
@@ -157,7 +229,7 @@ export function crdOf(shape: Shape, group: string) {
 /** As the loader would give it. */
 export function releaseOf(shape: Shape, group: string) {
   const location = { file: "history" };
-  const migrations = shape.migrations.map((migration) => ({
+  const migrations = JSON.parse(JSON.stringify(shape.migrations)).map((migration) => ({
     ...migration,
     crd: `widgets.${group}`,
     location,

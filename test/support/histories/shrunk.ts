@@ -12,15 +12,15 @@ export const SHRUNK: Record<string, History> = {
     events: [secondOwner(1), upgrade(1), upgrade(-1, true), set("new", "apply", 1), secondOwner(0)],
   },
   "a second rollback to one release, after a visit to another, goes back again": {
-    changes: [[{ kind: "retype", pick: 0, to: 0 }], []],
+    changes: [[{ kind: "wrap", pick: 0, to: 0 }], []],
     events: [upgrade(2), upgrade(-2), upgrade(1, true), upgrade(-1, true)],
   },
   "a removal is noticed on a field that is retyped and then renamed": {
-    changes: [[{ kind: "retype", pick: 0, to: 0 }], [{ kind: "rename", pick: 3, to: 1 }]],
+    changes: [[{ kind: "wrap", pick: 0, to: 0 }], [{ kind: "rename", pick: 3, to: 1 }]],
     events: [upgrade(2, true), { do: "remove", client: "new", how: "patch", pick: 3 }],
   },
   "a release that joins between another's phases does not finish that upgrade": {
-    changes: [[{ kind: "retype", pick: 0, to: 0 }]],
+    changes: [[{ kind: "wrap", pick: 0, to: 0 }]],
     events: [upgrade(1, true), secondOwner(1), set("old", "patch", 0)],
   },
   "a step goes on for an older owner that never had its field": {
@@ -32,14 +32,14 @@ export const SHRUNK: Record<string, History> = {
     events: [upgrade(2), upgrade(-2), upgrade(2)],
   },
   "a field that is retyped in place waits with the late step that renames it": {
-    changes: [[{ kind: "retype", pick: 1, to: 4 }], [{ kind: "rename-late", pick: 3, to: 2 }]],
+    changes: [[{ kind: "wrap", pick: 1, to: 4 }], [{ kind: "late", pick: 3, to: 2 }]],
     events: [upgrade(2, true)],
   },
   "a parent's rename waits with a late step inside it": {
     changes: [
       [
         { kind: "rename-parent", pick: 1, to: 3 },
-        { kind: "rename-late", pick: 1, to: 2 },
+        { kind: "late", pick: 1, to: 2 },
       ],
     ],
     events: [upgrade(1)],
@@ -49,13 +49,13 @@ export const SHRUNK: Record<string, History> = {
     events: [upgrade(2, true), set("old", "patch", 0)],
   },
   "a value that a cut upgrade has computed is not computed again before it is wrapped": {
-    changes: [[{ kind: "recompute", pick: 0, to: 0 }], [{ kind: "retype", pick: 3, to: 0 }]],
+    changes: [[{ kind: "recompute", pick: 0, to: 0 }], [{ kind: "wrap", pick: 3, to: 0 }]],
     events: [upgrade(1, true), upgrade(1)],
   },
   "an edit after a rollback outlasts the pre in which its late step waits": {
     changes: [
       [
-        { kind: "rename-late", pick: 0, to: 1 },
+        { kind: "late", pick: 0, to: 1 },
         { kind: "rename", pick: 0, to: 1 },
       ],
     ],

@@ -1,9 +1,7 @@
 import { describe, expect, test } from "@jest/globals";
 import { Converter } from "../../../hooks/src/convert/object.js";
-import { keeping, migrate } from "../../../hooks/src/migration/migrate.js";
-import { beforeRollout, stepsOf } from "../../../hooks/src/migration/steps.js";
-import { mergeSchemas } from "../../../hooks/src/schema/merge.js";
 import { API_CHANGES, crdFor, loaded, schemaFor } from "../../support/api-changes.js";
+import { passesFor, withoutNotes } from "../../support/passes.js";
 
 const widget = (version: string, content: object) => ({
   apiVersion: `example.com/${version}`,
@@ -26,13 +24,11 @@ describe.each(API_CHANGES)("$name", ({ steps, objects }) => {
   });
 
   test.each(objects)("object %# ends the same after two copies", ({ before, after }) => {
-    const target = schemaFor(afters);
-    const migrator = { steps: stepsOf(migrations), target, bridge: mergeSchemas(schemaFor(befores), target) };
-    const copy = (object) =>
-      keeping(migrate(object, { ...migrator, steps: beforeRollout(migrator.steps) }), migrator, () => true);
-    const copied = copy(widget("v2", before));
-    expect(copy(copied)).toEqual(copied);
-    expect(keeping(migrate(copied, migrator), migrator, () => false)).toEqual(widget("v2", after));
+    const { pre, post } = passesFor(steps, schemaFor(befores), schemaFor(afters));
+    const copied = pre(widget("v2", before));
+    expect(pre(copied)).toEqual(copied);
+    expect(withoutNotes(post(copied))).toEqual(widget("v2", after));
+    expect(withoutNotes(post(post(copied)))).toEqual(widget("v2", after));
   });
 });
 

@@ -1,14 +1,11 @@
 import { describe, expect, test } from "@jest/globals";
-import { backwards } from "../../../hooks/src/migration/backwards.js";
 import { compileExpression } from "../../../hooks/src/migration/expression.js";
-import { isRepeatable, keeping, migrate } from "../../../hooks/src/migration/migrate.js";
-import { stagedRun } from "../../../hooks/src/migration/staged.js";
-import { stepsOf } from "../../../hooks/src/migration/steps.js";
-import { readRecord, RECORD_ANNOTATION, writeRecord } from "../../../hooks/src/model/record.js";
-import { mergeSchemas } from "../../../hooks/src/schema/merge.js";
+import { isRepeatable } from "../../../hooks/src/migration/migrate.js";
+import { readRecord, RECORD_ANNOTATION } from "../../../hooks/src/model/record.js";
 import { resetBudget } from "../../../hooks/src/schema/validate/cel/budget.js";
 import { compileProgram } from "../../../hooks/src/schema/validate/cel/program.js";
 import { loaded, schemaFor } from "../../support/api-changes.js";
+import { passesFor, withoutNotes } from "../../support/passes.js";
 
 const item = (spec: object, metadata = {}) => ({
   apiVersion: "g/v1",
@@ -19,16 +16,7 @@ const item = (spec: object, metadata = {}) => ({
 const edited = (object, spec: object) => ({ ...object, spec: { ...object.spec, ...spec } });
 
 function upgrade(steps: object[], before: object, after: object) {
-  const [old, target] = [before, after].map((spec) => schemaFor([{ spec }]));
-  const migrator = { steps: stepsOf([loaded({ steps })]), target, bridge: mergeSchemas(old, target) };
-  const reverse = { ...migrator, steps: backwards(migrator.steps, old), target: old };
-  return {
-    migrator,
-    run: (object) => migrate(object, migrator),
-    pre: (object) => keeping(migrate(object, migrator), migrator, () => true),
-    post: (object) => keeping(migrate(object, migrator), migrator, () => false),
-    back: (object) => keeping(migrate(object, reverse), reverse, () => true),
-  };
+  return passesFor(steps, schemaFor([{ spec: before }]), schemaFor([{ spec: after }]));
 }
 
 test.each([
@@ -70,12 +58,12 @@ test.each([
 const millis = { move: { from: "spec.seconds", to: "spec.millis", value: "self * 1000", back: "self / 1000" } };
 
 test("of a computed move, the end that was edited wins, and both is a conflict", () => {
-  const { pre, post, run } = upgrade([millis], { seconds: 1 }, { millis: 1 });
+  const { pre, post, faults } = upgrade([millis], { seconds: 1 }, { millis: 1 });
   const copied = pre(item({ seconds: 2 }));
   expect(copied.spec).toEqual({ seconds: 2, millis: 2000 });
   expect(post(edited(copied, { seconds: 3 }))).toEqual(item({ millis: 3000 }));
   expect(post(edited(copied, { millis: 1500 }))).toEqual(item({ millis: 1500 }));
-  expect(run(edited(copied, { seconds: 3, millis: 1500 })).conflicts).toHaveLength(1);
+  expect(faults(edited(copied, { seconds: 3, millis: 1500 }))).toMatchObject([{ kind: "conflict" }]);
 });
 
 test("what `back` rounds off is still there at the next upgrade", () => {
@@ -96,13 +84,13 @@ test("a set follows its input, yields to an edit, and leaves an object of the ne
     { set: { path: "spec.ref.kind", value: "object.spec.source + 'Class'" } },
     { drop: { path: "spec.source" } },
   ];
-  const { pre, post, run } = upgrade(steps, { source: "", size: 1 }, { ref: { kind: "" }, size: 1 });
+  const { pre, post, faults } = upgrade(steps, { source: "", size: 1 }, { ref: { kind: "" }, size: 1 });
   const copied = pre(item({ source: "Pod" }));
-  expect(post(edited(copied, { source: "Job" }))).toEqual(item({ ref: { kind: "JobClass" } }));
-  expect(post(pre(edited(copied, { ref: { kind: "Mine" } })))).toEqual(item({ ref: { kind: "Mine" } }));
-  expect(run(edited(copied, { source: "Job", ref: { kind: "Mine" } })).conflicts).toHaveLength(1);
+  expect(withoutNotes(post(edited(copied, { source: "Job" })))).toEqual(item({ ref: { kind: "JobClass" } }));
+  expect(withoutNotes(post(pre(edited(copied, { ref: { kind: "Mine" } }))))).toEqual(item({ ref: { kind: "Mine" } }));
+  expect(faults(edited(copied, { source: "Job", ref: { kind: "Mine" } }))).toMatchObject([{ kind: "conflict" }]);
   for (const spec of [{ ref: { kind: "Mine" } }, { size: 1 }])
-    expect(run(item(spec))).toMatchObject({ changes: [], faults: [] });
+    expect([faults(item(spec)), post(item(spec)).spec]).toEqual([[], spec]);
 });
 
 test.each([
@@ -111,20 +99,20 @@ test.each([
   ["endless work", "lists.range(3000).map(a, lists.range(3000).map(b, a))", /too many steps/],
   ["a doubling list", `${"cel.bind(x, [1], "}${"cel.bind(x, x + x, ".repeat(40)}x${")".repeat(41)}`, /too many steps/],
 ])("%s fails the object, which stays as it is", (_, value, message) => {
-  const { run, post } = upgrade([{ move: { from: "spec.a", to: "spec.b", value } }], { a: 1 }, { b: 1 });
-  expect(run(item({ a: 1 })).faults).toMatchObject([{ kind: "failed", message: expect.stringMatching(message) }]);
+  const { faults, post } = upgrade([{ move: { from: "spec.a", to: "spec.b", value } }], { a: 1 }, { b: 1 });
+  expect(faults(item({ a: 1 }))).toMatchObject([{ kind: "failed", message: expect.stringMatching(message) }]);
   expect(post(item({ a: 1 }))).toEqual(item({ a: 1 }));
 });
 
 test("a value that would be computed again at each run is found out", () => {
-  const { run, migrator } = upgrade([{ set: { path: "spec.a", value: "self * 1000" } }], { a: 1 }, { a: 1 });
-  expect(isRepeatable(run(item({ a: 1 })), migrator)).toBe(false);
+  const { migrator } = upgrade([{ set: { path: "spec.a", value: "self * 1000" } }], { a: 1 }, { a: 1 });
+  expect(isRepeatable(item({ a: 1 }), migrator)).toBe(false);
 });
 
 test("refuse names each value that its condition holds for", () => {
   const step = { refuse: { path: "spec.all[*].auth", message: "Switch first." }, when: "self == 'oauth'" };
   const spec = { all: [{ auth: "tls" }, { auth: "oauth" }] };
-  expect(upgrade([step], spec, spec).run(item(spec)).faults).toMatchObject([
+  expect(upgrade([step], spec, spec).faults(item(spec))).toMatchObject([
     { path: ["spec", "all", 1, "auth"], message: "Switch first." },
   ]);
 });
@@ -135,18 +123,17 @@ test.each([0, 1])("a list item that is dropped by step %i shifts no value into a
   const all = (keys: string, ...names: string[]) => ({
     all: names.map((name) => ({ name, ...Object.fromEntries([...keys].map((key) => [key, name])) })),
   });
-  const { migrator, run } = upgrade(steps, all("a", ""), all("b", ""));
-  const stage = (object, isEarly, keeps) => keeping(stagedRun(run(object), migrator, isEarly, keeps), migrator, keeps);
-  const copied = stage(item(all("a", "w", "x", "y", "z")), true, () => true);
+  const { pre, post, bothShapes } = upgrade(steps, all("a", ""), all("b", ""));
+  const copied = pre(item(all("a", "w", "x", "y", "z")));
   expect(copied.spec).toEqual(all("ab", "w", "x", "y", "z"));
-  expect(stage(copied, false, ({ kind }) => kind === "move").spec).toEqual(all("ab", "w", "y", "z"));
-  expect(stage(copied, false, () => false)).toEqual(item(all("b", "w", "y", "z")));
+  expect(bothShapes(copied).spec).toEqual(all("ab", "w", "y", "z"));
+  expect(post(copied)).toEqual(item(all("b", "w", "y", "z")));
 });
 
 test("a move of only some items is refused, where it would pad the new list", () => {
   const step = { move: { from: "spec.a[*]", to: "spec.b[*].name" }, when: "self != 'x'" };
-  const { run } = upgrade([step], { a: [""] }, { b: [{ name: "" }] });
-  expect(run(item({ a: ["x", "y"] })).faults).toMatchObject([{ message: expect.stringContaining("filter()") }]);
+  const { faults } = upgrade([step], { a: [""] }, { b: [{ name: "" }] });
+  expect(faults(item({ a: ["x", "y"] }))).toMatchObject([{ message: expect.stringContaining("filter()") }]);
 });
 
 test("a wildcard stands for each key of a map", () => {
@@ -159,7 +146,7 @@ test("a wildcard stands for each key of a map", () => {
 });
 
 test("a label moves in and out, and a value that no label can hold fails", () => {
-  const { post, back, run } = upgrade(
+  const { post, back, faults } = upgrade(
     [{ move: { from: "spec.team", to: 'metadata.labels["a.io/team"]' } }],
     { team: "" },
     {},
@@ -167,10 +154,10 @@ test("a label moves in and out, and a value that no label can hold fails", () =>
   const labelled = item({}, { labels: { "a.io/team": "x" } });
   expect(post(item({ team: "x" }))).toEqual(labelled);
   expect(back(labelled).spec).toEqual({ team: "x" });
-  expect(run(item({ team: "two words" })).faults).toHaveLength(1);
+  expect(faults(item({ team: "two words" }))).toHaveLength(1);
 });
 
-test("the record's `steps` hold only what release 0.1 can undo, and it reads back whole", () => {
+test("a record that has some steps under `allSteps` reads whole", () => {
   const [safe, feeding] = [{ move: { from: "spec.a", to: "spec.b" } }, { move: { from: "spec.c", to: "spec.d" } }];
   const computed = [
     millis,
@@ -182,11 +169,8 @@ test("the record's `steps` hold only what release 0.1 can undo, and it reads bac
     { name: "mixed", steps: [feeding, ...computed] },
   ];
   const record = { format: 1, owners: [], stage: "final", labels: [], annotations: [], migrations };
-  const text = writeRecord(record);
-  expect(JSON.parse(text).migrations).toEqual([
-    migrations[0],
-    { name: "mixed", steps: [], allSteps: migrations[1].steps },
-  ]);
+  const stored = [migrations[0], { name: "mixed", steps: [], allSteps: migrations[1].steps }];
+  const text = JSON.stringify({ ...record, migrations: stored });
   expect(readRecord({ annotations: { [RECORD_ANNOTATION]: text } })).toEqual(record);
 });
 
@@ -216,9 +200,9 @@ describe("a computation in place, in a release that is skipped", () => {
     expect(upgrade([first, toText], { z: 1 }, { a: "v1" }).back(item({ a: "v7" })).spec).toEqual({ z: 7, a: "v7" });
   });
 
-  test("fails where the types can't show whether it has been made", () => {
+  test("is made once, although the types can't show whether it has been", () => {
     const scale = { move: { from: "spec.a", to: "spec.a", value: "self * 1000" } };
-    const { faults } = upgrade([scale, rename], { a: 1 }, { b: 1 }).run(item({ a: 7 }));
-    expect(faults).toMatchObject([{ kind: "failed", message: expect.stringContaining("computed already") }]);
+    const { pre, post } = upgrade([scale, rename], { a: 1 }, { b: 1 });
+    expect(post(pre(pre(item({ a: 7 })))).spec).toEqual({ b: 7000 });
   });
 });

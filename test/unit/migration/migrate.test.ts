@@ -1,10 +1,8 @@
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { backwards } from "../../../hooks/src/migration/backwards.js";
-import { keeping, migrate } from "../../../hooks/src/migration/migrate.js";
-import { stepsOf } from "../../../hooks/src/migration/steps.js";
+import { up } from "../../../hooks/src/migration/up.js";
 import { clone } from "../../../hooks/src/model/json.js";
-import { mergeSchemas } from "../../../hooks/src/schema/merge.js";
+import { passesFor } from "../../support/passes.js";
 
 const [text, integer] = [{ type: "string" }, { type: "integer" }];
 const object = (properties: object) => ({ type: "object", properties });
@@ -38,7 +36,6 @@ const reversible = [
   { move: { from: "spec.validation.ca", to: "spec.validation.certificate" } },
 ];
 const oneWay = [{ default: { path: "spec.tier", value: "standard" } }, { drop: { path: "spec.rules[*].hostname" } }];
-const migrator = (steps: object[]) => ({ steps: stepsOf([{ steps }]), target: next, bridge: mergeSchemas(old, next) });
 const some = (fields: object) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
 const oldObject = some({
   size: fc.oneof(fc.integer(), fc.constant(2n ** 60n)),
@@ -48,26 +45,24 @@ const oldObject = some({
   rules: fc.array(some({ host: fc.string() }), { maxLength: 3 }),
   tls: some({ ca: fc.string(), name: fc.string() }),
 }).map(item);
-const forwards = migrator(reversible);
-const copied = (stored, by = forwards) => keeping(migrate(stored, by), by, () => true);
+const { migrator, reverse, pre: copied, post, faults } = passesFor(reversible, old, next);
 
 test("a migration run twice equals once, and a copy in between changes nothing", () => {
   const holds = fc.property(oldObject, fc.subarray([...reversible, ...oneWay]), (stored, steps) => {
-    const by = migrator(steps);
-    const once = migrate(stored, by).result;
-    expect(migrate(once, by)).toMatchObject({ conflicts: [] });
-    expect(migrate(once, by).result).toEqual(once);
-    const copy = copied(stored, by);
-    expect(copied(copy, by)).toEqual(copy);
-    expect(keeping(migrate(copy, by), by, () => false)).toEqual(once);
+    const by = passesFor(steps, old, next);
+    const once = by.post(stored);
+    expect([by.faults(once), by.post(once)]).toEqual([[], once]);
+    const copy = by.pre(stored);
+    expect(by.pre(copy)).toEqual(copy);
+    expect(by.post(copy)).toEqual(once);
   });
   fc.assert(holds, { seed: 1, numRuns: 1_000 });
 });
 
-test("a reversible migration run backwards gives the original", () => {
-  const back = { ...forwards, steps: backwards(forwards.steps, old), target: old };
+test("`down` of a reversible migration gives the original", () => {
   const holds = fc.property(oldObject, (stored) => {
-    expect(migrate(migrate(stored, forwards).result, back).result).toEqual(stored);
+    const { object: there } = up(stored, migrator.steps, migrator);
+    expect(up(there, reverse.steps, reverse).object).toEqual(stored);
   });
   fc.assert(holds, { seed: 2, numRuns: 1_000 });
 });
@@ -84,8 +79,7 @@ test("whichever shape is edited between copies, the last edit wins or is a confl
         (edit === "old" ? stored.spec : stored.spec.resources).size = latest = i + 1;
       }
     }
-    const { result, conflicts } = migrate(stored, forwards);
-    if (conflicts.length === 0) expect(result.spec).toEqual({ resources: { size: latest } });
+    if (faults(stored).length === 0) expect(post(stored).spec).toEqual({ resources: { size: latest } });
     else expect(sequence).toEqual(expect.arrayContaining(["old", "new"]));
   });
   fc.assert(holds, { seed: 3, numRuns: 500 });
@@ -94,19 +88,21 @@ test("whichever shape is edited between copies, the last edit wins or is a confl
 test("list items that were reordered since the copy are no conflict", () => {
   const stored = copied(item({ rules: [{ host: "a" }, { host: "b" }] }));
   stored.spec.rules.reverse()[0].host = "c";
-  expect(migrate(stored, forwards).result.spec).toEqual({ rules: [{ hostname: "c" }, { hostname: "a" }] });
+  expect(post(stored).spec).toEqual({ rules: [{ hostname: "c" }, { hostname: "a" }] });
 });
 
 test("two values with nothing to say which is later are a conflict, and the object stays as it is", () => {
   const stored = item({ size: 1, resources: { size: 2 }, target: "t" });
-  expect(migrate(stored, forwards).conflicts).toMatchObject([{ values: [1, 2] }]);
+  expect(faults(stored)).toMatchObject([{ values: [1, 2] }]);
   expect(copied(stored)).toBe(stored);
 });
 
 test("a default that the new schema puts back at the old path is no second value", () => {
-  const by = { ...forwards, target: root({ size: { ...integer, default: 1 }, resources: object({ size: integer }) }) };
-  expect(migrate(item({ size: 1, resources: { size: 2 } }), by)).toMatchObject({
-    conflicts: [],
-    result: { spec: { resources: { size: 2 } } },
-  });
+  const by = passesFor(
+    reversible,
+    old,
+    root({ size: { ...integer, default: 1 }, resources: object({ size: integer }) }),
+  );
+  const stored = item({ size: 1, resources: { size: 2 } });
+  expect([by.faults(stored), by.post(stored).spec]).toEqual([[], { resources: { size: 2 } }]);
 });

@@ -26,13 +26,13 @@ async function installed(...more: ReturnType<typeof shipment>[]) {
   return world;
 }
 
-function stateIn({ live, group }: InMemory, { shape, version, phase }: ReturnType<typeof shipment>) {
+function stateIn({ live, group }: InMemory, { shape, version, phase, rollback }: ReturnType<typeof shipment>) {
   const release = prepareRelease(releaseOf(shape, group));
   const me = { namespace: "apps", release: "main", chart: "widgets", appVersion: `${version + 1}.0.0` };
   const others = (live && usableRecord(live.metadata)?.owners.filter((owner) => owner.release !== "main")) ?? [];
   const circumstances = {
     self: { ...me, applications: [] },
-    settings: { me, phase, rollback: false },
+    settings: { me, phase, rollback },
     history: newHistory(),
   };
   const { missing, present } = assessCrds(
@@ -70,13 +70,24 @@ const ROWS = {
   bridged: [
     () => installed(shipment(1, "pre")),
     shipment(1, "post"),
-    ["wait-rollout", "backup", "migrate", "finalize"],
+    ["wait-rollout", "backup", "migrate", "seal", "finalize"],
     "current",
   ],
   retaining: [() => installed(shipment(2)), shipment(2), [], "retaining"],
   current: [() => installed(shipment(1)), shipment(1), [], "current"],
-  "rolled-back": [() => installed(shipment(1)), shipment(0, "pre"), ["backup", "bridge", "copy"], "rolled-back"],
-  superseded: [() => installed(shipment(1, undefined, "other")), shipment(0), [], "superseded"],
+  returning: [() => installed(shipment(1)), shipment(0, "pre"), ["backup", "bridge", "copy"], "bridged"],
+  "rolled-back": [
+    () => installed(shipment(1), shipment(1, undefined, "other")),
+    { ...shipment(0, "pre"), rollback: true },
+    ["backup", "bridge", "copy"],
+    "rolled-back",
+  ],
+  superseded: [
+    () => installed(shipment(1, undefined, "other")),
+    shipment(0),
+    ["wait-rollout", "backup", "migrate"],
+    "superseded",
+  ],
   contested: [contested, shipment(1, "pre"), ["backup", "bridge", "copy"], "contested"],
 } as const;
 

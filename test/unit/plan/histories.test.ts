@@ -1,22 +1,15 @@
 import { expect, test } from "@jest/globals";
-import fc from "fast-check";
-import { isFull } from "../../support/full.js";
-import { computedHistory, history, play } from "../../support/histories/history.js";
+import { drawHistories, failuresIn } from "../../support/histories/draw.js";
+import { play } from "../../support/histories/history.js";
 import { InMemory } from "../../support/histories/in-memory.js";
 import { SHRUNK } from "../../support/histories/shrunk.js";
 
-test("in 2,000 histories, each value is there and current or a finding names it, and a second run writes nothing", async () => {
-  const holds = fc.asyncProperty(history, (drawn) => play(drawn, new InMemory()));
-  const { errorInstance, counterexample } = await fc.check(holds, { seed: 20261225, numRuns: 2_000 });
-  expect(counterexample && `${JSON.stringify(counterexample[0])}\n${errorInstance}`).toBeNull();
-}, 1_200_000);
+const { seed, histories } = drawHistories({ quick: 300, full: 10_000 });
 
-test("the same holds with computed, conditional and late steps", async () => {
-  const holds = fc.asyncProperty(computedHistory, (drawn) => play(drawn, new InMemory()));
-  const { errorInstance, counterexample } = await fc.check(holds, { seed: 20261227, numRuns: isFull ? 1_500 : 200 });
-  expect(counterexample && `${JSON.stringify(counterexample[0])}\n${errorInstance}`).toBeNull();
-});
+test(`in ${histories.length} histories from the seed ${seed}, no accepted write is lost, and a second run writes nothing`, async () => {
+  expect(await failuresIn(histories, (one) => play(one, new InMemory()))).toBe("");
+}, 14_400_000);
 
 test.each(Object.entries(SHRUNK))("%s", async (_, shrunk) => {
-  await expect(play(shrunk, new InMemory())).resolves.toBeUndefined();
+  expect(await play(shrunk, new InMemory())).toBeGreaterThan(0);
 });

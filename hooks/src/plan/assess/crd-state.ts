@@ -1,6 +1,6 @@
-import { destination, movesIn, stepsOf } from "../../migration/steps.js";
-import { schemaOf, specWriters, storageVersion, usesWebhook, type Crd } from "../../model/crd.js";
-import type { CrdRecord, Owner, RecordedMigration } from "../../model/record.js";
+import { destination, isMove, type Step } from "../../migration/step.js";
+import { schemaOf, specWriters, storageVersion, type Crd } from "../../model/crd.js";
+import type { CrdRecord, Owner } from "../../model/record.js";
 import { describeIdentity, sameRelease, type Identity } from "../../model/settings.js";
 import { compareVersions, crdVersionOf } from "../../model/version.js";
 import { hasPlace } from "../../schema/walk.js";
@@ -17,9 +17,9 @@ export type CrdState =
   | { kind: "overwritten"; by?: string }
   /** Written for this very copy: between the phases; with more that is in use; or just as shipped. */
   | { kind: "bridged" | "retaining" | "current" }
-  /** The live copy is from a later revision of this release, and one of the two has a conversion webhook. */
-  | { kind: "returning" }
   /** The live copy is from a later revision of this release. */
+  | { kind: "returning" }
+  /** The same, but another owner still needs that copy, or a policy forbids going back. */
   | { kind: "rolled-back"; newer: string }
   /** Somebody else has installed a newer copy. */
   | { kind: "superseded"; newer: string }
@@ -35,11 +35,13 @@ export interface StateFacts {
   record?: CrdRecord;
   others: Owner[];
   /** Recorded with the CRD, and not shipped. */
-  unknownMigrations: RecordedMigration[];
+  unknown: Step[];
   /** Whether the live spec was written without some shipped step in mind. */
   hasNewSteps: boolean;
   /** Whether the deployer says that this release is an earlier one. */
   rollback: boolean;
+  /** Whether admission has denied this run the way back. */
+  isDenied?: boolean;
   /** Whether this is `post`, or this run has seen the CRD before. */
   isExpected: boolean;
 }
@@ -48,9 +50,8 @@ export function stateOf(facts: StateFacts): CrdState {
   const { me, live, record } = facts;
   if (live === undefined) return { kind: facts.isExpected ? "vanished" : "absent" };
   const held = heldBack(facts, live);
-  const hasWebhook = usesWebhook(live.spec) || usesWebhook(facts.shipped.spec);
-  const isAlone = facts.others.length === 0 && facts.unknownMigrations.length === 0;
-  if (held?.kind === "rolled-back" && hasWebhook && isAlone) return { kind: "returning" };
+  const isNewest = facts.others.every((other) => (order(me, other) ?? (other.content === me.content ? 0 : -1)) >= 0);
+  if (held?.kind === "rolled-back" && isNewest && !facts.isDenied) return { kind: "returning" };
   if (held) return held;
   if (record?.source?.content !== me.content) return { kind: "outdated" };
   if (!isIntact(live, record)) return { kind: "overwritten", by: specWriters(live)[0]?.manager };
@@ -84,7 +85,10 @@ export function isWrittenForRelease({ kind }: LiveCrdState): boolean {
 function heldBack(facts: StateFacts, live: Crd): CrdState | undefined {
   const { me, record, others } = facts;
   const source = sourceFor(me, record);
-  const rivals = others.filter(({ content }) => content !== me.content);
+  // A step can change what a value means and leave the schema as it is.
+  const rivals = others.filter(
+    (other) => other.content !== me.content || (facts.unknown.length > 0 && order(me, other) === -1),
+  );
   const newerRival = rivals.find((rival) => (order(me, rival) ?? looseOrder(me, rival) ?? 0) < 0);
   if (newerRival) {
     const before = record?.owners.find((owner) => sameRelease(me, owner));
@@ -99,9 +103,9 @@ function heldBack(facts: StateFacts, live: Crd): CrdState | undefined {
   const newer = source ? describeIdentity(source) : `version ${liveVersion}`;
   if (position < 0) return { kind: isOwn ? "rolled-back" : "superseded", newer };
   // `helm rollback` also goes forward again, to the very release that the CRD came from.
-  const isSource = isOwn && source.content === me.content && facts.unknownMigrations.length === 0;
+  const isSource = isOwn && source.content === me.content && (facts.unknown.length === 0 || !!record?.rollback);
   const goesBack = facts.rollback && !isSource;
-  if (position === 0 && (goesBack || (isOwn && rivals.length === 0 && predatesMigration(facts)))) {
+  if (position === 0 && (goesBack || (isOwn && !isSource && rivals.length === 0 && predatesMigration(facts)))) {
     return { kind: "rolled-back", newer: source ? newer : "a later revision" };
   }
   const unordered = rivals.find((rival) => !order(me, rival));
@@ -120,7 +124,7 @@ export function compareAppVersions(a: Identity, b: Identity): number | undefined
   return a.scope === b.scope || a.chart === b.chart ? compareVersions(a.appVersion, b.appVersion) : undefined;
 }
 
-function order(me: Owner, other: Owner): number | undefined {
+export function order(me: Owner, other: Owner): number | undefined {
   const sameChart = me.chart !== undefined && me.chart === other.chart;
   return (
     compareVersions(me.crdVersion, other.crdVersion) ||
@@ -136,11 +140,10 @@ function looseOrder(me: Owner, other: Owner): number | undefined {
 }
 
 /** A reverted commit looks like any other sync, but its schema is the one that a recorded migration led away from. */
-function predatesMigration({ shipped, unknownMigrations }: StateFacts): boolean {
+function predatesMigration({ shipped, unknown }: StateFacts): boolean {
   const schema = schemaOf(storageVersion(shipped.spec));
-  const steps = stepsOf(unknownMigrations);
-  return movesIn(steps).some(({ from }) => {
-    const end = destination(from, steps);
+  return unknown.filter(isMove).some(({ path: from }) => {
+    const end = destination(from, unknown);
     return end !== undefined && hasPlace(schema, from) && !hasPlace(schema, end);
   });
 }

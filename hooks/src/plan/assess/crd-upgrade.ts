@@ -1,7 +1,10 @@
-import { stepsOf, type CompiledStep } from "../../migration/steps.js";
+import { reversed } from "../../migration/down.js";
+import { stepsOf } from "../../migration/kinds/index.js";
+import type { Step } from "../../migration/step.js";
 import {
   namesWebhook,
   schemaOf,
+  specWriters,
   storageVersion,
   storedVersions,
   usesWebhook,
@@ -12,7 +15,6 @@ import {
 import type { Self } from "../../model/deployer.js";
 import { equal } from "../../model/json.js";
 import type { ObservedCrd } from "../../model/observed.js";
-import type { Reading } from "../../model/reading.js";
 import {
   usableRecord,
   type CrdRecord,
@@ -21,8 +23,8 @@ import {
   type WebhookTrial,
 } from "../../model/record.js";
 import type { Release, ShippedCrd } from "../../model/release.js";
-import type { RunHistory } from "../../model/run-history.js";
-import { sameRelease, type Settings } from "../../model/settings.js";
+import { hasTried } from "../../model/run-history.js";
+import { sameRelease } from "../../model/settings.js";
 import { crdVersionOf } from "../../model/version.js";
 import { specDigest } from "../../schema/normalise.js";
 import {
@@ -31,62 +33,17 @@ import {
   withFieldsFor,
   withoutNames,
   withServed,
+  withSharedFields,
   withStatusOf,
   withStorage,
 } from "../specs/bridge.js";
-import { hasTried } from "../context.js";
-import { conversionStateOf, type ConversionState } from "./conversion-state.js";
-import { isAhead, stateOf, type CrdState, type LiveCrdState } from "./crd-state.js";
-import { dueSteps, rollbackSteps, type DueStep } from "./due-steps.js";
+import { conversionStateOf } from "./conversion-state.js";
+import { isAhead, order, stateOf } from "./crd-state.js";
+import { withoutFences } from "../fences/spec.js";
+import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
-import { narrows, viewOf, type ObjectView } from "./object-view.js";
-
-/** What a release wants of a CRD. Specs are normalised. */
-interface Wanted {
-  name: string;
-  self: Self;
-  shipped: ShippedCrd;
-  /** The shipped spec; or, where its versions would destroy each other's migrated fields, their union. */
-  wanted: CrdSpec;
-  me: Owner;
-  migrations: RecordedMigration[];
-  due: DueStep[];
-}
-
-export interface NewCrd extends Wanted {
-  state: Exclude<CrdState, LiveCrdState>;
-}
-
-/** What can be told about upgrading one CRD before any of its objects is read. */
-export interface CrdUpgrade extends Wanted {
-  state: LiveCrdState;
-  live: Crd;
-  record?: CrdRecord;
-  /** The other owners that still exist. */
-  others: Owner[];
-  /** Whether the release is an earlier revision than the one that the cluster had. */
-  isRollback: boolean;
-  conversion: ConversionState;
-  trial?: WebhookTrial;
-  readings: Reading[];
-  /** Accepts and keeps what either side does, with the live storage version and conversion. */
-  bridge: CrdSpec;
-  /** What another writer's copy took from under this upgrade, and the bridge brings back. */
-  earlier?: CrdSpec;
-  /** Absent when no version is served. */
-  view?: ObjectView;
-}
-
-export interface Assessment {
-  missing: NewCrd[];
-  present: CrdUpgrade[];
-}
-
-export interface Circumstances {
-  self: Self;
-  settings: Settings;
-  history: RunHistory;
-}
+import { narrows, viewOf } from "./object-view.js";
+import type { Assessment, Circumstances, CrdUpgrade, NewCrd } from "./types.js";
 
 export function assessCrds(release: Release, crds: readonly ObservedCrd[], circumstances: Circumstances): Assessment {
   const migrations = new Map<string, RecordedMigration[]>();
@@ -103,42 +60,45 @@ export function assessCrds(release: Release, crds: readonly ObservedCrd[], circu
 }
 
 function assess(
-  { shipped: asShipped, live, others, earlier, readings }: ObservedCrd,
+  { shipped: asShipped, live: fenced, others, earlier, readings }: ObservedCrd,
   migrations: RecordedMigration[],
   shortNames: ReadonlySet<string>,
   circumstances: Circumstances,
 ): NewCrd | CrdUpgrade {
   const { self, settings, history } = circumstances;
-  const record = live && usableRecord(live.metadata);
-  const isForeign = live !== undefined && !namesWebhook(asShipped.crd.spec) && hasForeignWebhook(live, record);
-  const shipped = isForeign ? withConversionOf(live, asShipped) : asShipped;
+  const record = fenced && usableRecord(fenced.metadata);
+  const isForeign = fenced !== undefined && !namesWebhook(asShipped.crd.spec) && hasForeignWebhook(fenced, record);
+  const shipped = isForeign ? withConversionOf(fenced, asShipped) : asShipped;
   const { metadata, spec } = shipped.crd;
-  const due = dueSteps(migrations, record, spec);
-  const spanning = due.filter(({ spansVersions }) => spansVersions).map(({ step }) => step);
-  const wanted = spanning.length > 0 ? bridgeOf(spec, spec, [], spanning) : spec;
+  const own = dueSteps(migrations, record, spec);
+  const wanted = withSharedFields(
+    spec,
+    own.flatMap(({ step, spansVersions }) => (spansVersions ? [step] : [])),
+  );
   const me = ownerOf(asShipped.crd, self);
-  const unknownMigrations = notAmong(record?.migrations ?? [], migrations);
-  const isRecorded = (migration: RecordedMigration): boolean =>
-    record?.migrations.some((known) => equal(known, migration)) ?? false;
+  const unknown = unknownSteps(record, migrations);
+  const recorded = stepsOf(record?.migrations ?? []).map(({ id }) => id);
   const state = stateOf({
     me,
     shipped: shipped.crd,
-    live,
+    live: fenced,
     record,
     others,
-    unknownMigrations,
-    hasNewSteps: !migrations.every(isRecorded) || (record?.stage === "final" && due.length > 0),
+    unknown,
+    hasNewSteps:
+      stepsOf(migrations).some(({ id }) => !recorded.includes(id)) || (record?.stage === "final" && own.length > 0),
     rollback: settings.rollback,
+    isDenied: history.mayNotReturn.has(metadata.name),
     isExpected: settings.phase === "post" || history.seen.has(metadata.name),
   });
-  const common = { name: metadata.name, self, shipped, wanted, me, migrations, due };
+  const common = { name: metadata.name, self, shipped, wanted, me, migrations, due: own };
   if (state.kind === "absent" || state.kind === "vanished") return { ...common, state };
-  if (live === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
+  if (fenced === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
 
-  const isRollback =
-    state.kind === "returning" ||
-    state.kind === "rolled-back" ||
-    (state.kind === "bridged" && record?.rollback === true);
+  const live = { ...fenced, spec: withoutFences(fenced.spec) };
+  const isResumed = record?.rollback === true && record.source?.content === me.content && isAhead(state);
+  const isRollback = state.kind === "returning" || state.kind === "rolled-back" || isResumed;
+  const hasLostRecord = !record && specWriters(live, true).length > 0;
   const trial = hasTried(history, "wait-webhook", `${metadata.name} trial`) ? undefined : trialOf(live, record);
   const facts = { live, isRollback, trial, readings };
   const migrates = migrations.length > 0;
@@ -148,16 +108,20 @@ function assess(
     ...common,
     ...facts,
     state,
+    fenced,
     record,
+    unknown,
+    hasLostRecord,
     conversion,
     others: withRollout(others, record, me),
     earlier: wasTaken ? earlier : undefined,
   };
-  const steps = stepsFor(outline, unknownMigrations);
+  const due = stepsFor(outline);
+  const steps = due.map(({ step }) => step);
   const isClaimed = (name: string): boolean =>
     isAhead(state) && shortNames.has(`${name}.${spec.group}`) && !spec.names.shortNames?.includes(name);
-  const upgrade = { ...outline, bridge: withoutNames(bridgeFor(outline, steps), isClaimed) };
-  return { ...upgrade, view: viewOf(upgrade, steps, circumstances) };
+  const upgrade = { ...outline, due, bridge: withoutNames(bridgeFor(outline, steps), isClaimed) };
+  return { ...upgrade, view: viewOf(upgrade, circumstances) };
 }
 
 function withConversionOf({ spec: { conversion } }: Crd, { crd, location }: ShippedCrd): ShippedCrd {
@@ -186,10 +150,6 @@ function ownerOf(crd: Crd, { namespace, release, scope, chart, appVersion, helm 
   return { namespace, release, scope, chart, appVersion, ...copy, ...kept };
 }
 
-export function notAmong(migrations: RecordedMigration[], known: RecordedMigration[]): RecordedMigration[] {
-  return migrations.filter(({ name }) => !known.some((other) => other.name === name));
-}
-
 /** Whether some object may be stored in a version other than the shipped storage version. */
 export function needsRewrite({ live, wanted }: Pick<CrdUpgrade, "live" | "wanted">): boolean {
   return !equal(storedVersions(live), [storageVersion(wanted).name]);
@@ -207,22 +167,29 @@ export function droppedVersions({ live, wanted }: Pick<CrdUpgrade, "live" | "wan
 }
 
 /** The other owners whose operators may still use what this copy drops. */
-export function olderOwners({ others, me }: Pick<CrdUpgrade, "others" | "me">): Owner[] {
-  return others.filter((owner) => !sameRelease(owner, me) && (owner.content !== me.content || owner.rollingOut));
+export function olderOwners({ others, me, due }: Pick<CrdUpgrade, "others" | "me" | "due">): Owner[] {
+  const isOlder = (owner: Owner): boolean => owner.content !== me.content || (due.length > 0 && order(me, owner) === 1);
+  return others.filter((owner) => !sameRelease(owner, me) && (isOlder(owner) || owner.rollingOut));
 }
 
 type Outline = Omit<CrdUpgrade, "bridge" | "view">;
 
-function stepsFor({ state, due, record, wanted, me }: Outline, unknown: RecordedMigration[]): CompiledStep[] {
-  if (state.kind === "superseded") return [];
-  if (state.kind !== "rolled-back") return due.map(({ step }) => step);
-  return record?.reversedFor === me.content ? [] : rollbackSteps(due, unknown, schemaOf(storageVersion(wanted)));
+/** A rollback is the same plan, with the steps that its release lacks run backwards. So is an older owner's, but it only copies. */
+function stepsFor({ state, due, unknown, record, wanted, live, self, isRollback, hasLostRecord }: Outline): DueStep[] {
+  // The spec shows that this very release was finished here.
+  if (hasLostRecord && specDigest(live.spec) === specDigest(wanted))
+    return due.filter(({ spansVersions }) => spansVersions);
+  if (!isRollback && state.kind !== "superseded") return due;
+  if (state.kind === "superseded" && (!record?.source || self.release === undefined)) return [];
+  const hasRun = state.kind === "superseded" ? () => false : hasRunBy(record);
+  const back = reversed(unknown, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
+  return [...back, ...due.filter(({ step, isDeclared }) => step.kind !== "refuse" && !(isDeclared && !step.when))];
 }
 
-function bridgeFor(outline: Outline, steps: CompiledStep[]): CrdSpec {
-  const { live, record, state, me, wanted, earlier, others } = outline;
+function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {
+  const { live, record, state, wanted, earlier, others } = outline;
   const stored = storedVersions(live);
-  const isSame = specDigest(live.spec) === me.content && steps.length === 0;
+  const isSame = specDigest(live.spec) === specDigest(wanted) && steps.length === 0;
   switch (state.kind) {
     case "bridged":
     case "retaining":
@@ -248,7 +215,7 @@ function bridgeFor(outline: Outline, steps: CompiledStep[]): CrdSpec {
       const hasVersions = wanted.versions.every(({ name, served }) => !served || versionNamed(live.spec, name)?.served);
       const merged =
         state.kind === "superseded" && hasVersions
-          ? withFieldsFor(live.spec, wanted, recorded)
+          ? withFieldsFor(live.spec, wanted, [...recorded, ...steps])
           : bridgeOf(live.spec, wanted, stored, [...recorded, ...steps]);
       // The older operator writes status with the object, which the server ignores where there is a /status.
       const wider = state.kind === "rolled-back" && others.length === 0 ? withStatusOf(merged, wanted, false) : merged;

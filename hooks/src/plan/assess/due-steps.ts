@@ -1,98 +1,107 @@
-import { backwards } from "../../migration/backwards.js";
-import { emptiesFieldOf, progressOf, trackedSteps, type TrackedStep } from "../../migration/progress.js";
-import { destination, inputsOf, pathsOf, stepsOf, type CompiledStep } from "../../migration/steps.js";
+import { stepsOf } from "../../migration/kinds/index.js";
+import { progressOf } from "../../migration/progress.js";
+import { destination, inputsOf, isMove, type Step } from "../../migration/step.js";
 import { schemaOf, storageVersion, usesWebhook, type CrdSpec, type Schema } from "../../model/crd.js";
-import { equal } from "../../model/json.js";
-import { overlaps, type Pattern } from "../../model/path.js";
+import { equal, own } from "../../model/json.js";
+import { overlaps, startsWith, type Pattern } from "../../model/path.js";
 import type { CrdRecord, RecordedMigration, StepStatus } from "../../model/record.js";
-import { hasPlace, nodeAt } from "../../schema/walk.js";
+import { compareApiVersions } from "../../model/version.js";
+import { declares, hasPlace } from "../../schema/walk.js";
 
-/** A shipped step that has yet to finish on this cluster. */
-export interface DueStep extends TrackedStep {
-  /** The release serves versions on both sides of it, with no webhook, so it never finishes. */
-  spansVersions: boolean;
+/** A step that has yet to finish on this cluster. */
+export interface DueStep {
+  step: Step;
+  /** Law 6: the release's storage version has the field that the step takes away. */
+  isDeclared?: boolean;
+  /** The release serves versions on both sides of it, so it removes nothing, and never finishes. */
+  spansVersions?: boolean;
 }
 
 /** Rule 11: a step that has finished is not run again. */
 export function dueSteps(migrations: RecordedMigration[], record: CrdRecord | undefined, shipped: CrdSpec): DueStep[] {
-  const tracked = trackedSteps(migrations, progressOf(record));
-  const all = tracked.map(({ step }) => step);
-  const schema = schemaOf(storageVersion(shipped));
-  return tracked.flatMap(({ key, step, status }, i): DueStep[] => {
-    const spansVersions = spans(step, all.slice(i), shipped);
-    // Nothing undoes a drop. What is at its path now may be what a later release has brought back.
-    const isDone =
-      status === "finished" || (status === "undone" && step.kind === "drop" && emptiesFieldOf(step, schema));
-    if (isDone && !spansVersions) return [];
-    return [{ key, step, spansVersions, status: record?.source ? status : "unknown" }];
+  const [all, { steps: statuses }] = [stepsOf(migrations), progressOf(record)];
+  const stored = schemaOf(storageVersion(shipped));
+  return all.flatMap((step, i): DueStep[] => {
+    const later = all.slice(i + 1);
+    const isDeclared = takesDeclared(step, stored);
+    const spansVersions = isDeclared ? isLeftByNewer(step, shipped) : isLeftByStorage(step, later, shipped);
+    const status = own(statuses, step.id);
+    const isHeld =
+      later.some(({ path, vacates }) => vacates && equal(path, step.path)) ||
+      all.some(
+        (other) => own(statuses, other.id) === "dormant" && takesDeclared(other, stored) && touches(step, other),
+      );
+    const sleeps = status === "dormant" && (isDeclared || isHeld);
+    return (status === "finished" || sleeps) && !spansVersions ? [] : [{ step, isDeclared, spansVersions }];
   });
 }
 
-/** For a rollback: forwards to the older release's shape where that was never reached, and back from beyond it. */
-export function rollbackSteps(due: DueStep[], unknown: RecordedMigration[], older: Schema): CompiledStep[] {
-  const forwards = due.map(({ step }) => step).filter(({ kind }) => kind !== "drop" && kind !== "refuse");
-  return [...forwards, ...backwards(stepsOf(unknown), older)];
+/** The recorded steps that a release lacks. */
+export function unknownSteps(record: CrdRecord | undefined, shipped: RecordedMigration[]): Step[] {
+  const known = new Set(stepsOf(shipped).map(({ id }) => id));
+  return stepsOf(record?.migrations ?? []).filter(({ id }) => !known.has(id));
 }
 
-/** Whether the release has a field again at a path that only older clients were still using. */
-export function hasComeBack({ step, status, spansVersions }: DueStep, shipped: Schema): boolean {
-  return status === "syncing" && !spansVersions && emptiesFieldOf(step, shipped);
+/** Law 8: whether a recorded step has got past `pre` on some object, and so has anything to be undone. */
+export function hasRunBy(record: CrdRecord | undefined): (step: Step) => boolean {
+  const { steps, post } = progressOf(record);
+  const hasBegun = post !== undefined && post.mode !== "copy" && !record?.rollback;
+  return ({ id }) => {
+    const status = own(steps, id);
+    return status === "syncing" ? post?.mode !== "copy" : status !== undefined || hasBegun;
+  };
+}
+
+/** The status of a step that has no more to do. */
+export function restingStatus({ isDeclared, spansVersions }: DueStep): StepStatus {
+  return spansVersions ? "syncing" : isDeclared ? "dormant" : "finished";
 }
 
 /**
  * The statuses once every object has been written. A step goes on while objects can still get the old shape: while its
- * path is among `retained`, or while an old version is served with the bridge's schema.
+ * path is among `retained`, or while an old version is served beside the new.
  */
 export function statusesAtEnd(
   due: readonly DueStep[],
   retained: readonly Pattern[],
-  servesBridge: boolean,
+  servesOld: boolean,
   shipped: Schema,
-): Record<string, StepStatus | undefined> {
+): Map<Step, StepStatus> {
   const open = [...retained];
-  const entries = due.map((tracked): [string, StepStatus | undefined] => {
-    const { key, step, spansVersions } = tracked;
-    const [source, ...written] = pathsOf(step);
-    const goesOn =
-      spansVersions ||
-      open.some((path) => [source, ...oldInputs(step, shipped)].some((read) => overlaps(path, read))) ||
-      (servesBridge && !hasComeBack(tracked, shipped) && servesOldShape(step, shipped));
-    if (!goesOn) return [key, "finished"];
-    open.push(...written);
-    return [key, emptiesFieldOf(step, shipped) && tracked.status !== "syncing" ? undefined : "syncing"];
-  });
-  return Object.fromEntries(entries);
+  return new Map(
+    due.map((tracked) => {
+      const { step } = tracked;
+      const reads = [step.path, ...inputsOf(step).filter((input) => !hasPlace(shipped, input))];
+      const isOld = (path: Pattern): boolean => !hasPlace(shipped, path);
+      const goesOn =
+        open.some((path) => reads.some((read) => overlaps(path, read))) ||
+        (servesOld && step.kind !== "refuse" && reads.some(isOld));
+      if (!goesOn) return [step, restingStatus(tracked)];
+      open.push(step.target ?? step.path);
+      return [step, "syncing"];
+    }),
+  );
 }
 
-function servesOldShape(step: CompiledStep, shipped: Schema): boolean {
-  switch (step.kind) {
-    case "move":
-      return true;
-    case "drop":
-      return !hasPlace(shipped, step.path);
-    case "map": {
-      const known = nodeAt(shipped, step.path)?.enum;
-      return known !== undefined && !step.pairs.some(([from]) => known.some((value) => equal(value, from)));
-    }
-    case "set":
-      return oldInputs(step, shipped).length > 0;
-    case "default":
-    case "refuse":
-      return false;
-  }
+/** Whether a step writes or reads the field that another takes away. */
+export function touches(step: Step, { path, vacates }: Step): boolean {
+  return !!vacates && [step.target ?? [], ...inputsOf(step)].some((other) => startsWith(other, path));
 }
 
-function oldInputs(step: CompiledStep, shipped: Schema): Pattern[] {
-  return inputsOf(step).filter((input) => !hasPlace(shipped, input));
+export function takesDeclared({ path, vacates }: Step, schema: Schema): boolean {
+  return !!vacates && declares(schema, path);
 }
 
-function spans(step: CompiledStep, rest: readonly CompiledStep[], shipped: CrdSpec): boolean {
-  if (step.kind !== "move" || usesWebhook(shipped)) return false;
-  const end = destination(step.from, rest);
-  const schemas = shipped.versions.filter(({ served, storage }) => served || storage).map(schemaOf);
-  // An old version may have both paths. What is written to its old one must still be stored, and moved.
-  const isLostInStorage = !hasPlace(schemaOf(storageVersion(shipped)), step.from);
-  const isOld = (schema: Schema): boolean =>
-    end !== undefined && hasPlace(schema, step.from) && (isLostInStorage || !hasPlace(schema, end));
-  return end !== undefined && schemas.some(isOld) && schemas.some((schema) => hasPlace(schema, end));
+function isLeftByNewer({ path }: Step, shipped: CrdSpec): boolean {
+  const { name: stored } = storageVersion(shipped);
+  return shipped.versions.some(
+    (version) => version.served && compareApiVersions(version.name, stored) > 0 && !hasPlace(schemaOf(version), path),
+  );
+}
+
+function isLeftByStorage(step: Step, later: readonly Step[], shipped: CrdSpec): boolean {
+  const end = isMove(step) && step.vacates && !usesWebhook(shipped) ? destination(step.target, later) : undefined;
+  const stored = schemaOf(storageVersion(shipped));
+  const isServed = shipped.versions.some((version) => version.served && hasPlace(schemaOf(version), step.path));
+  return end !== undefined && isServed && hasPlace(stored, end) && !hasPlace(stored, step.path);
 }

@@ -3,7 +3,8 @@ import type { Observed } from "../../model/observed.js";
 import type { Release } from "../../model/release.js";
 import type { Settings } from "../../model/settings.js";
 import { isAhead, isWrittenForRelease } from "./crd-state.js";
-import { droppedVersions, needsRewrite, type Assessment } from "./crd-upgrade.js";
+import { droppedVersions, needsRewrite } from "./crd-upgrade.js";
+import type { Assessment } from "./types.js";
 import { isRollingOut } from "../crds/record.js";
 
 /** The facts that are dear to gather, and that this plan can't be made without. */
@@ -25,7 +26,9 @@ export function factsNeeded(
   const templated = present.filter(
     (upgrade) =>
       isAhead(upgrade.state) &&
-      ((phase === "pre" && upgrade.view?.needs === "bodies") || droppedVersions(upgrade).length > 0),
+      ((phase === "pre" && upgrade.view?.needs === "bodies") ||
+        upgrade.view?.migrator ||
+        droppedVersions(upgrade).length > 0),
   );
   const renamed = present.filter(({ live, wanted, state }) => {
     const gainsShortName = wanted.names.shortNames?.some((name) => !live.spec.names.shortNames?.includes(name));
@@ -37,7 +40,8 @@ export function factsNeeded(
       needsRewrite(upgrade) ||
       usesWebhook(upgrade.live.spec) ||
       isRollingOut(upgrade) ||
-      upgrade.record?.progress?.lists,
+      upgrade.record?.progress?.lists ||
+      upgrade.record?.progress?.notes,
   );
   const others = [missing, departed, release.resources ?? [], resources.inventory, waitFor];
   return {

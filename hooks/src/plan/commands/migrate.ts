@@ -1,5 +1,7 @@
-import { progressOf, trackedSteps } from "../../migration/progress.js";
-import { pathsOf, vacates, type CompiledStep } from "../../migration/steps.js";
+import { stepsOf } from "../../migration/kinds/index.js";
+import { migratorFor } from "../../migration/migrate.js";
+import { progressOf } from "../../migration/progress.js";
+import type { Step } from "../../migration/step.js";
 import {
   readableVersion,
   schemaOf,
@@ -22,16 +24,18 @@ import { isAsRecorded } from "../../schema/recorded.js";
 import { PRESERVE, walk } from "../../schema/walk.js";
 import { withAllowances } from "../allow.js";
 import { inOrder, withBackup } from "../assemble.js";
+import { withoutFences } from "../fences/spec.js";
 import { effectiveSchema } from "../specs/bridge.js";
 import type { Part, PlanContext } from "../context.js";
-import { needsRewrite, type Circumstances, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { needsRewrite } from "../assess/crd-upgrade.js";
+import type { Circumstances, CrdUpgrade } from "../assess/types.js";
 import { passSteps, postPass } from "../crds/object-steps.js";
-import type { ObjectView } from "../assess/object-view.js";
+import type { ObjectView } from "../assess/types.js";
 import { crdTerminating } from "../rules/crd-terminating.js";
 import { migrationUnfinished } from "../rules/migration-unfinished.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
 import { recordUnreadable } from "../rules/record-unreadable.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { Plan } from "../step.js";
 
 /** A CRD to finish, and one more look at its objects for each old stored version that has fields of its own. */
@@ -41,29 +45,37 @@ export interface LiveCrd<T> {
 }
 
 /** The live CRD taken for the shipped one, with the recorded steps that have yet to finish. */
-export function assessLiveCrd(live: Crd, { self, history }: Circumstances): LiveCrd<CrdUpgrade> {
+export function assessLiveCrd(fenced: Crd, { self }: Circumstances): LiveCrd<CrdUpgrade> {
+  const live = { ...fenced, spec: withoutFences(fenced.spec) };
   const { spec, metadata } = live;
   const record = usableRecord(metadata);
   const storage = storageVersion(spec);
   const schema = schemaOf(storage);
-  const steps = unfinishedSteps(live, record);
-  const target = steps.reduce((left, step) => (takesField(step) ? withoutField(left, pathsOf(step)[0]) : left), schema);
+  const steps = unfinishedSteps(fenced, record);
+  const target = steps.reduce((left, step) => (takesField(step) ? withoutField(left, step.path) : left), schema);
   const version = readableVersion(spec);
   const migrator =
-    steps.length > 0 && version === storage ? { steps, target, bridge: schema, moved: history.moved } : undefined;
+    steps.length > 0 && version === storage
+      ? migratorFor(steps, { target, bridge: schema, shared: progressOf(record).shared?.map(parsePattern) })
+      : undefined;
   const kept = (record?.kept ?? []).flatMap((item) =>
     "field" in item && item.for.length > 0 ? [parsePattern(item.field)] : [],
   );
-  const plain = { narrows: false, keptSources: kept, reusedSources: [], rekeyedLists: [] };
-  const view =
-    version &&
-    ({
-      ...plain,
-      version: version.name,
-      old: schemaOf(version),
-      migrator,
-      needs: migrator ? "bodies" : "metadata",
-    } as const);
+  const guarded = schemaOf(readableVersion(fenced.spec) ?? storage);
+  const plain = {
+    narrows: false,
+    fenced: guarded,
+    keptSources: kept,
+    rekeyedLists: [],
+    defaults: { early: [], late: [] },
+  };
+  const view: ObjectView | undefined = version && {
+    ...plain,
+    version: version.name,
+    old: schemaOf(version),
+    migrator,
+    needs: migrator ? "bodies" : "metadata",
+  };
   const main: CrdUpgrade = {
     name: metadata.name,
     self,
@@ -74,8 +86,10 @@ export function assessLiveCrd(live: Crd, { self, history }: Circumstances): Live
     due: [],
     state: { kind: record?.stage === "bridge" ? "bridged" : record?.stage === "kept" ? "retaining" : "current" },
     live,
+    fenced,
     record,
     others: [],
+    unknown: [],
     isRollback: false,
     conversion: { kind: usesWebhook(spec) ? "shared" : "none", unconvertible: [] },
     readings: [],
@@ -143,12 +157,13 @@ function planCrd({ main, older }: LiveCrd<ScannedCrd>, context: PlanContext): Pa
 }
 
 /** After a rollback the steps wait for the next upgrade, and under another writer's spec they may have no room. */
-function unfinishedSteps(live: Crd, record: CrdRecord | undefined): CompiledStep[] {
-  if (record === undefined || record.reversedFor || !isAsRecorded(live, record)) return [];
-  const tracked = trackedSteps(record.migrations, progressOf(record)).filter(({ status }) => status !== "finished");
-  const isDoubtful = ({ step, status }: (typeof tracked)[number]): boolean =>
-    step.kind === "drop" && (status === "unknown" || status === "undone");
-  return tracked.filter((step) => !isDoubtful(step)).map(({ step }) => step);
+function unfinishedSteps(live: Crd, record: CrdRecord | undefined): Step[] {
+  if (record === undefined || record.reversedFor || record.rollback || !isAsRecorded(live, record)) return [];
+  const { steps: statuses } = progressOf(record);
+  return stepsOf(record.migrations).filter(({ id, kind }) => {
+    const status = statuses[id] ?? "due";
+    return !["finished", "dormant", ...(kind === "drop" ? ["unknown", "undone"] : [])].includes(status);
+  });
 }
 
 /** Old paths go only if `post` has seen the operator roll out, and had set out to remove them. */
@@ -196,8 +211,8 @@ function onlyCopied(crd: string): Finding {
   return { code: "migration-unfinished", severity: "info", crd, message, remedy: "The next upgrade finishes them." };
 }
 
-function takesField(step: CompiledStep): boolean {
-  return vacates(step) && !step.when && pathsOf(step)[0][0] !== "metadata";
+function takesField({ vacates, when, path }: Step): boolean {
+  return !!vacates && !when && path[0] !== "metadata";
 }
 
 function keepsMore(old: CrdVersion, storage: CrdVersion): boolean {

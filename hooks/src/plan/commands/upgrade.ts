@@ -4,7 +4,7 @@ import { phaseOf, WAVES } from "../../model/step.js";
 import { withAllowances } from "../allow.js";
 import { inOrder, withBackup } from "../assemble.js";
 import type { Part, PlanContext } from "../context.js";
-import type { CrdUpgrade, NewCrd } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 import { creation } from "../crds/crd-write.js";
 import { onlyAdd } from "../crds/only-add.js";
 import { planDeparted } from "../crds/prune.js";
@@ -14,10 +14,10 @@ import { appliedByArgoCd } from "../rules/applied-by-argocd.js";
 import { celRulesLifted } from "../rules/cel-rules-lifted.js";
 import { competingWriter } from "../rules/competing-writer.js";
 import { crdsLeftBehind } from "../rules/crd-left-behind.js";
+import { crdReconciled } from "../rules/crd-reconciled.js";
 import { crdTerminating } from "../rules/crd-terminating.js";
 import { crdTooLarge } from "../rules/crd-too-large.js";
 import { crdVanished } from "../rules/crd-vanished.js";
-import { defaultChanged } from "../rules/default-changed.js";
 import { migrationUnfinished } from "../rules/migration-unfinished.js";
 import { migrationsUnused } from "../rules/migration-unused.js";
 import { planNames } from "../rules/name-conflict.js";
@@ -29,7 +29,7 @@ import { rolloutUnseen } from "../rules/rollout-unseen.js";
 import { schemasMerged } from "../rules/schemas-merged.js";
 import { scopeChanged } from "../rules/scope-changed.js";
 import { withDenial } from "../rules/write-denied.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd, ShippedCrds } from "../objects/types.js";
 import type { Plan, Step } from "../step.js";
 import { upgradeCrd } from "../crds/upgrade-crd.js";
 
@@ -42,14 +42,9 @@ const RULES: ((upgrade: CrdUpgrade) => Finding[])[] = [
   competingWriter,
   appliedByArgoCd,
   olmManaged,
-  defaultChanged,
+  crdReconciled,
   schemasMerged,
 ];
-
-export interface ShippedCrds {
-  missing: NewCrd[];
-  present: ScannedCrd[];
-}
 
 /** Everything that is left to do, in order, and what stands in the way. */
 export function planUpgrade(release: Release, crds: ShippedCrds, context: PlanContext): Plan {

@@ -6,12 +6,14 @@ import type { Wave } from "../../model/step.js";
 import { withServed } from "../specs/bridge.js";
 import { withoutCa } from "../specs/ca-bundle.js";
 import { revisionsClaim } from "../removal/claims.js";
-import { hasTried, NOTHING, type Part, type PlanContext } from "../context.js";
-import { needsRewrite, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { NOTHING, type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
+import { needsRewrite } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { advance } from "./crd-write.js";
 import { convertedBridge } from "../specs/final.js";
 import { cleared, decideRemoval } from "../removal/gate.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { Step } from "../step.js";
 
 /** What takes a CRD from its live conversion to the shipped one. */

@@ -12,11 +12,13 @@ import { caBundleOf, specDigest, withCaBundle } from "../../schema/normalise.js"
 import { isAsRecorded } from "../../schema/recorded.js";
 import { mapSchemas } from "../specs/bridge.js";
 import { bridgeCa, finalCa } from "../specs/ca-bundle.js";
+import { bridgeFencing, fencingFor, firstFencing, hasMarker } from "../fences/choose.js";
+import type { Fencing } from "../fences/spec.js";
 import type { PlanContext } from "../context.js";
 import { isAhead } from "../assess/crd-state.js";
-import type { CrdUpgrade, NewCrd } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 import { advancedRecord, firstRecord, widenedRecord, type Advance, type DraftRecord } from "./record.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import { withSoundSelectableFields } from "../specs/selectable.js";
 import type { CrdWrite } from "../step.js";
 
@@ -26,7 +28,8 @@ export function creation(crd: NewCrd, history: RunHistory): CrdWrite {
   const { shipped, wanted } = crd;
   const spec = withCaBundle(wanted, finalCa(shipped.crd, undefined));
   const inPlaceOf = wanted === shipped.crd.spec ? undefined : shipped.crd;
-  return exactWrite({ ...shipped.crd.metadata, spec, inPlaceOf }, firstRecord(crd), inPlaceOf !== undefined, history);
+  const draft = { ...shipped.crd.metadata, spec, inPlaceOf, fence: firstFencing(crd) };
+  return exactWrite(draft, firstRecord(crd), inPlaceOf !== undefined, history);
 }
 
 /** The CRD with this spec, for a release that is ahead. */
@@ -40,19 +43,26 @@ export function advance(crd: ScannedCrd, spec: CrdSpec, to: Advance, context: Pl
   const metadata = { labels: updated("labels"), annotations: updated("annotations") };
   const final = finalCa(shipped.crd, live.spec);
   const caBundle = to.dropsOldCa || !usesWebhook(live.spec) ? final : bridgeCa(shipped.crd, live.spec);
+  const { fence = hasMarker(crd.upgrade) ? bridgeFencing(crd.upgrade, crd.scan?.sent) : undefined } = to;
   const draft = advancedRecord(crd, spec, to, context);
   // The next run would take the live CRD for the file, and never drop the old CA.
   if (caBundle !== final) delete draft.record.input;
-  return update(crd.upgrade, spec, { ...metadata, caBundle }, draft, context.history);
+  return update(
+    crd.upgrade,
+    spec,
+    { ...metadata, caBundle, fence: fence === "none" ? undefined : fence },
+    draft,
+    context.history,
+  );
 }
 
 /** The CRD with this spec, for a release that may only add. */
-export function widen(upgrade: CrdUpgrade, spec: CrdSpec, history: RunHistory, isReversed = false): CrdWrite {
+export function widen({ upgrade, scan }: ScannedCrd, spec: CrdSpec, history: RunHistory, isReversed = false): CrdWrite {
   const { metadata, spec: live } = upgrade.live;
   return update(
     upgrade,
     spec,
-    { ...metadata, caBundle: caBundleOf(live) },
+    { ...metadata, caBundle: caBundleOf(live), fence: fencingFor(upgrade, undefined, scan?.sent) },
     widenedRecord(upgrade, spec, isReversed),
     history,
   );
@@ -63,16 +73,18 @@ export function widen(upgrade: CrdUpgrade, spec: CrdSpec, history: RunHistory, i
  * The record vouches for it, unless another writer's spec is only being added to: that must stay visible.
  */
 export function exactWrite(
-  wanted: Omit<CrdWrite, "record" | "merged">,
+  wanted: Omit<CrdWrite, "record" | "merged"> & { fence?: Fencing },
   { record, progress, vouches }: DraftRecord,
   isMerged: boolean,
   { celRefused }: RunHistory,
 ): CrdWrite {
   const { name, live, inPlaceOf } = wanted;
-  const asked = specDigest(wanted.spec);
+  const fenced = (spec: CrdSpec): CrdSpec => wanted.fence?.(spec, celRefused) ?? spec;
+  const [bare, asked] = [specDigest(wanted.spec), specDigest(fenced(wanted.spec))];
   const isLive = live && (asked === specDigest(live.spec) || (asked === record.spec && isAsRecorded(live, record)));
-  const lacksCel = isLive ? record.withoutCel : isMerged && celRefused.has(asked);
-  const fitted = (): CrdSpec => withSoundSelectableFields(lacksCel ? mapSchemas(wanted.spec, withoutCel) : wanted.spec);
+  const lacksCel = isLive ? record.withoutCel : isMerged && celRefused.has(bare);
+  const fitted = (): CrdSpec =>
+    withSoundSelectableFields(fenced(lacksCel ? mapSchemas(wanted.spec, withoutCel) : wanted.spec));
   const spec = isLive ? withBundle(live.spec, caBundleOf(wanted.spec)) : isMerged ? fitted() : wanted.spec;
   const isUnchanged = isLive && isAsRecorded(live, record);
   const digests = { spec: asked, storedAs: specDigest(spec) === asked ? undefined : specDigest(spec) };
@@ -90,7 +102,7 @@ export function exactWrite(
     labels: withEntries(wanted.labels, { [STATE_LABEL]: record.stage === "final" ? undefined : record.stage }),
     annotations: withEntries(wanted.annotations, { [RECORD_ANNOTATION]: undefined }),
     record: withProgress(complete, progress),
-    merged: isMerged && !isLive && !lacksCel ? asked : undefined,
+    merged: isMerged && !isLive && !lacksCel ? bare : undefined,
     inPlaceOf: isLive ? undefined : inPlaceOf,
   };
 }
@@ -110,7 +122,7 @@ export function differs(
 }
 
 /** A run with no release and no version has nothing to record on a CRD that needs no change. */
-export function differsFromLive(write: CrdWrite, { live, record, self, state }: CrdUpgrade): boolean {
+export function differsFromLive(write: CrdWrite, { fenced: live, record, self, state }: CrdUpgrade): boolean {
   const isAnonymous = self.release === undefined && (self.appVersion === undefined || !isAhead(state));
   if (record !== undefined || !isAnonymous || (write.record.stage === "bridge" && isAhead(state))) {
     return differs(write, { ...live.metadata, spec: live.spec, record });
@@ -122,21 +134,23 @@ export function differsFromLive(write: CrdWrite, { live, record, self, state }: 
 function update(
   upgrade: CrdUpgrade,
   spec: CrdSpec,
-  { caBundle, ...metadata }: Labelled & { caBundle?: string },
+  { caBundle, fence, ...metadata }: Labelled & { caBundle?: string; fence?: Fencing | "as-it-is" },
   draft: DraftRecord,
   history: RunHistory,
 ): CrdWrite {
-  const { name, live, shipped } = upgrade;
-  const isMerged = spec !== shipped.crd.spec;
+  const { name, fenced: live, shipped, state } = upgrade;
+  const isMerged = spec !== shipped.crd.spec || typeof fence === "function";
   const wanted = {
     name,
     live,
-    spec: withBundle(spec, caBundle),
+    spec: withBundle(fence === "as-it-is" ? live.spec : spec, caBundle),
+    fence: fence === "as-it-is" ? undefined : fence,
     labels: metadata.labels,
     annotations: withEntries(metadata.annotations, protectionFor(upgrade, metadata.annotations)),
-    inPlaceOf: isMerged ? shipped.crd : undefined,
+    // A policy that forbids going back is not got past by a write that only adds.
+    inPlaceOf: isMerged && state.kind !== "rolled-back" ? shipped.crd : undefined,
   };
-  return exactWrite(wanted, draft, isMerged, history);
+  return { ...exactWrite(wanted, draft, isMerged, history), isReturn: state.kind === "returning" };
 }
 
 /** Rule 9: whatever crdlift did not create may be leaving a deployer's manifest, whoever seems to own it. */

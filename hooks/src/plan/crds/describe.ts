@@ -4,11 +4,13 @@ import { formatPath } from "../../model/path.js";
 import { firstFew } from "../../model/users.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { specDigest } from "../../schema/normalise.js";
-import type { ObjectScan } from "../objects/scan.js";
+import type { ObjectScan } from "../objects/types.js";
+import { withoutFences } from "../fences/spec.js";
 import type { ObjectPass } from "../step.js";
 
 /** A change to a CRD in a few words; undefined when there is none. */
-export function describeChange(before: CrdSpec, after: CrdSpec): string | undefined {
+export function describeChange(before: CrdSpec, fenced: CrdSpec): string | undefined {
+  const after = withoutFences(fenced);
   if (specDigest(before) === specDigest(after)) return undefined;
   const servedOnlyIn = (a: CrdSpec, b: CrdSpec): string[] =>
     a.versions.filter(({ name, served }) => served && !versionNamed(b, name)?.served).map(({ name }) => name);
@@ -22,12 +24,13 @@ export function describeChange(before: CrdSpec, after: CrdSpec): string | undefi
   return parts.filter(Boolean).join("; ") || "update the definition";
 }
 
-export function describePass({ upgrade, mode, rewrite }: ObjectPass, scan: ObjectScan | undefined): string {
-  const direction = upgrade.state.kind === "rolled-back" ? " backwards" : "";
+export function describePass({ upgrade, mode, rewrite, pins }: ObjectPass, scan: ObjectScan | undefined): string {
+  const direction = upgrade.view?.undone ? " backwards" : "";
   const migrate = mode && `migrate ${counted(scan?.changes[mode] ?? 0, "object")}${direction}`;
   const version = rewrite?.version ?? storageVersion(upgrade.wanted).name;
   const store = rewrite && `store every object${rewrite.after ? ` after ${rewrite.after}` : ""} as ${version}`;
-  return [migrate, store].filter(Boolean).join("; ") || `move managedFields to ${version}`;
+  const pin = pins && !rewrite && "store objects with the defaults that they have now";
+  return [migrate, store, pin].filter(Boolean).join("; ") || `move managedFields to ${version}`;
 }
 
 function listed(verb: string, names: string[]): string {

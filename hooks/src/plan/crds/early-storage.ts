@@ -4,7 +4,7 @@ import { withStorage } from "../specs/bridge.js";
 import { NOTHING, type Part, type PlanContext } from "../context.js";
 import { advance } from "./crd-write.js";
 import { passOver, rewriteOf, rewriteSteps } from "./object-steps.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { ObjectPass, Step } from "../step.js";
 
 /** Only the outgoing operator's webhook can read some stored version, so objects leave that one before the operator goes. */

@@ -8,16 +8,23 @@ import { formatPath, parsePattern } from "../../model/path.js";
 import { LEAST_SETTLE_MS } from "../../model/settings.js";
 import type { Wave } from "../../model/step.js";
 import { withStorage } from "../specs/bridge.js";
-import { hasTried, NOTHING, type Part, type PlanContext } from "../context.js";
-import { needsRewrite, nextStorage, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { NOTHING, type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
+import { needsRewrite, nextStorage } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { advance } from "./crd-write.js";
 import { describePass } from "./describe.js";
 import { bridgeAfterRollout } from "../specs/final.js";
-import { isKeyedList } from "../assess/object-view.js";
+import { isWrittenForRelease } from "../assess/crd-state.js";
+import { endsOf } from "../fences/ends.js";
+import { fencedIn } from "../fences/fences.js";
+import { nodeAt } from "../../schema/walk.js";
+import { isGranular } from "../assess/object-view.js";
 import { storageSwitch } from "./record.js";
 import type { Evidence } from "../removal/gate.js";
+import { needlessSteps } from "../rules/migration-doubts.js";
 import { copyUntried, objectsUnwritable } from "../rules/object-unwritable.js";
-import type { ObjectScan, ScannedCrd } from "../objects/scan.js";
+import type { ObjectScan, ScannedCrd } from "../objects/types.js";
 import type { CrdWrite, ObjectPass, Step } from "../step.js";
 
 export function passOver(upgrade: CrdUpgrade, { admission }: Pick<Observed, "admission">): ObjectPass {
@@ -35,13 +42,26 @@ export function migrationPass(
   return { ...passOver(upgrade, observed), mode, changesStatus: scan.changesStatus, samples: scan.samples };
 }
 
-/** Copies are for an operator that starts before `post` ends. A run of both phases with none to wait for needs none. */
+/**
+ * Copies are for an operator that starts before `post` ends, which a fence may be holding up. A run of both phases with
+ * none to wait for needs none.
+ */
 export function copyPart(crd: ScannedCrd, bridges: boolean, { settings, history, observed }: PlanContext): Part {
   const { phase, waitFor, copyInPost = [] } = settings;
-  const { name } = crd.upgrade;
-  const isNeeded = phase === "pre" || (phase === "post" ? bridges : waitFor.length > 0);
-  const pass = migrationPass(crd, "copy", observed);
-  if (!isNeeded || !pass || hasTried(history, "copy", name)) return NOTHING;
+  const { name, isRollback, state } = crd.upgrade;
+  const waits = waitFor.length > 0 || (phase === "post" && !!observed.workloads?.length);
+  const isNeeded = phase === "pre" || (phase === "post" && bridges) || (waits && !hasTried(history, "wait-rollout"));
+  const planned = migrationPass(crd, "copy", observed);
+  if (!planned || hasTried(history, "copy", name)) return NOTHING;
+  // `plan` gives the verdict that `pre` will.
+  const isAhead = phase === undefined && !isWrittenForRelease(state) && !copyInPost.includes(name);
+  const unwritable = objectsUnwritable(crd, "copy", true, observed);
+  if (!isNeeded)
+    return {
+      steps: [],
+      findings: unwritable.filter(({ code }) => isAhead && (settings.previews || code === "namespace-missing")),
+    };
+  const pass = { ...planned, mayFail: (phase === "post" && !bridges) || (isRollback && isFenced(crd.upgrade)) };
   const objects = counted(crd.scan?.changes.copy ?? 0, "object");
   if (copyInPost.includes(name)) {
     const message = `the migrated fields of ${objects} are copied only in post, so the new operator starts without them`;
@@ -50,10 +70,27 @@ export function copyPart(crd: ScannedCrd, bridges: boolean, { settings, history,
       findings: phase === "post" ? [] : [{ code: "copy-deferred", severity: "info", crd: name, message }],
     };
   }
+  const description = `copy migrated fields in ${objects}`;
   return {
-    steps: [{ wave: "prepare", action: "copy", crd: name, description: `copy migrated fields in ${objects}`, pass }],
-    findings: [...objectsUnwritable(crd, "copy", true, observed), ...copyUntried(crd, observed)],
+    // Where the bridge puts some steps to sleep, the next plan has the copy for the others.
+    steps: needlessSteps(crd).length > 0 ? [] : [{ wave: "prepare", action: "copy", crd: name, description, pass }],
+    findings: pass.mayFail && !isRollback ? [] : [...unwritable, ...copyUntried(crd, observed)],
   };
+}
+
+/** Whether a fence keeps each value that has no copy yet from being erased by the other operator. */
+function isFenced({ view }: CrdUpgrade): boolean {
+  const sources = view?.migrator ? endsOf(view.migrator).filter(({ isSource }) => isSource) : [];
+  return sources.every(
+    ({ path }) => path[0] === "metadata" || (view && fencedIn(view.fenced).includes(formatPath(path))),
+  );
+}
+
+/** The bridge has no default at either end of a move, and an object may have had its value only on read. */
+export function earlyPinSteps({ upgrade, scan }: ScannedCrd, { history, observed }: PlanContext): Step[] {
+  if (!scan?.defaulted.early || hasTried(history, "pin-defaults", upgrade.name)) return [];
+  const pass = { ...passOver(upgrade, observed), pins: upgrade.view?.defaults.early, mayFail: upgrade.isRollback };
+  return [{ wave: "pin", action: "pin-defaults", crd: upgrade.name, description: describePass(pass, scan), pass }];
 }
 
 /** What is left to do to the objects in `post`; undefined when nothing is. `staying` are the versions that will be left. */
@@ -68,11 +105,14 @@ export function postPass(
   const versions = [...new Set([storageVersion(upgrade.wanted).name, ...staying])];
   const migration = migrationPass(crd, mode, observed);
   const relabels = [...(scan?.lastWrites.keys() ?? [])].some((version) => !versions.includes(version));
-  if (!migration && !relabels && !needsRewrite(upgrade)) return undefined;
+  const pins =
+    scan?.defaulted.late && !context.history.pinned.has(upgrade.name) ? upgrade.view?.defaults.late : undefined;
+  if (!migration && !relabels && !pins && !needsRewrite(upgrade)) return undefined;
   const pass = {
     ...(migration ?? passOver(upgrade, observed)),
     samples: scan?.samples,
     versions,
+    pins,
     post: { mode, versions },
   };
   return needsRewrite(upgrade) ? { ...pass, rewrite: rewriteOf(upgrade, context) } : pass;
@@ -116,7 +156,12 @@ export function rewriteSteps(
   return [
     ...(settled === undefined ? [] : [{ ...common, action: "settle", description: wait, pass } as const]),
     { ...common, action: "rewrite", description: describePass(pass, scan), pass },
-    { ...common, action: "trim-stored-versions", description: `remove ${old.join(", ")} from storedVersions`, live },
+    {
+      ...common,
+      action: "trim-stored-versions",
+      description: `remove ${old.join(", ")} from storedVersions`,
+      live: pass.upgrade.fenced,
+    },
   ];
 }
 
@@ -147,12 +192,17 @@ export function strandedSteps(crd: ScannedCrd, context: PlanContext): Step[] {
   ];
 }
 
-/** Once a list is keyed again, its items get their field managers back. */
-export function ownershipSteps({ upgrade }: ScannedCrd, last: CrdWrite, { history, observed }: PlanContext): Step[] {
+/** After the final CRD: the items of a list that is now keyed get its field managers, and notes that steps have run go. */
+export function tidySteps({ upgrade }: ScannedCrd, last: CrdWrite, { history, observed }: PlanContext): Step[] {
   const schema = schemaOf(storageVersion(last.spec));
-  const lists = (progressOf(last.record).lists ?? []).map(parsePattern).filter((list) => isKeyedList(schema, list));
-  if (lists.length === 0 || hasTried(history, "restore-owners", upgrade.name)) return [];
-  const description = `give the items of ${lists.map(formatPath).join(", ")} back to their field managers`;
-  const pass = { ...passOver(upgrade, observed), lists };
-  return [{ wave: "ownership", action: "restore-owners", crd: upgrade.name, description, pass }];
+  const progress = progressOf(last.record);
+  const lists = (progress.lists ?? []).map(parsePattern).filter((list) => isGranular(nodeAt(schema, list)));
+  const notes = last.record.stage === "bridge" ? [] : (progress.notes ?? []).map(parsePattern);
+  if (lists.length + notes.length === 0 || hasTried(history, "tidy", upgrade.name)) return [];
+  const description =
+    lists.length > 0
+      ? `give the items of ${lists.map(formatPath).join(", ")} to their field managers`
+      : "remove crdlift's notes from its objects";
+  const pass = { ...passOver(upgrade, observed), tidies: { lists, notes } };
+  return [{ wave: "tidy", action: "tidy", crd: upgrade.name, description, pass }];
 }

@@ -1,10 +1,11 @@
-import { hasTried, type Part, type PlanContext } from "../context.js";
+import { type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
 import { differsFromLive, widen } from "./crd-write.js";
 import { describeChange, describePass } from "./describe.js";
 import { copyPart, migrationPass } from "./object-steps.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
 import { unchecked } from "../rules/unchecked.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { Step } from "../step.js";
 
 /** Rule 5: the steps for a CRD whose shipped copy is not ahead of the live one. */
@@ -13,8 +14,8 @@ export function onlyAdd(crd: ScannedCrd, context: PlanContext): Part {
   const { name, live, bridge, state, view } = upgrade;
   const { history, observed } = context;
   const steps: Step[] = [];
-  const write = widen(upgrade, bridge, history);
-  const change = describeChange(live.spec, write.spec);
+  const write = widen(crd, bridge, history);
+  const change = describeChange(live.spec, bridge);
   if (differsFromLive(write, upgrade)) {
     const description = change ? `only add: ${change}` : "record this release";
     steps.push({ wave: "prepare", action: change ? "bridge" : "record", crd: name, description, write });
@@ -27,14 +28,20 @@ export function onlyAdd(crd: ScannedCrd, context: PlanContext): Part {
   if (pass && !isLeft) {
     steps.push({ wave: "objects", action: "migrate", crd: name, description: describePass(pass, scan), pass });
   }
-  if (state.kind === "rolled-back" && view?.migrator && scan && !(pass && isLeft)) {
+  if (
+    state.kind === "rolled-back" &&
+    view?.migrator &&
+    scan &&
+    upgrade.record?.reversedFor !== upgrade.me.content &&
+    !(pass && isLeft)
+  ) {
     const description = "record that the migrations have run backwards";
     steps.push({
       wave: "finish",
       action: "record",
       crd: name,
       description,
-      write: widen(upgrade, bridge, history, true),
+      write: widen(crd, bridge, history, true),
     });
   }
   const unwritable = pass && copies.steps.length === 0 ? objectsUnwritable(crd, mode, false, observed) : [];

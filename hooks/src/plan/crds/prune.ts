@@ -1,3 +1,7 @@
+import { progressOf } from "../../migration/progress.js";
+import { isAsRecorded } from "../../schema/recorded.js";
+import { withoutFences } from "../fences/spec.js";
+import { exactWrite } from "./crd-write.js";
 import { crdNameOf } from "../../model/carried.js";
 import { deployersOf, FLUX_HELM_MANAGER, isOurs } from "../../model/deployer.js";
 import type { Finding } from "../../model/finding.js";
@@ -7,11 +11,12 @@ import { cleanupForbidden } from "../../model/refusals.js";
 import { describeIdentity, sameHook } from "../../model/settings.js";
 import { firstUser, listUsers } from "../../model/users.js";
 import { revisionsClaim } from "../removal/claims.js";
-import { hasTried, NOTHING, type Part, type PlanContext } from "../context.js";
+import { NOTHING, type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
 import { compareAppVersions } from "../assess/crd-state.js";
 import { cleared, decideRemoval, type Evidence, type Hold } from "../removal/gate.js";
 import { leaving } from "../objects/replaced.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { Step } from "../step.js";
 
 /** A CRD that has left the release goes if nobody else has a claim on it, and it is empty. */
@@ -48,7 +53,7 @@ function planPrune(crd: DepartedCrd, isRollback: boolean, context: PlanContext):
   // An owner that only may be there is no reason to forget the CRD: the warning must come again.
   const isLetGo = owners.some((claim) => claim.whose === "another" || claim === unretired);
   return {
-    steps: isLetGo ? disowning(name, context) : [],
+    steps: [...reopening(crd, context), ...(isLetGo ? disowning(name, context) : [])],
     findings: [crdInUse(name, "has left this release, and stays", verdict.holds[0])],
   };
 }
@@ -64,6 +69,16 @@ export function pruning({ metadata: { name }, live }: DepartedCrd, evidence: Evi
     description: "delete it: it is empty",
   };
   return { steps: [step], findings: [], backup: { crds: [live] } };
+}
+
+/** A run that was killed just before it deleted the CRD has left it closed. */
+function reopening({ live, record }: DepartedCrd, { history }: PlanContext): Step[] {
+  if (!live || isAsRecorded(live, record) || withoutFences(live.spec) === live.spec) return [];
+  const draft = { record, progress: progressOf(record), vouches: false };
+  const write = exactWrite({ ...live.metadata, live, spec: withoutFences(live.spec) }, draft, false, history);
+  return [
+    { wave: "prepare", action: "record", crd: live.metadata.name, description: "let it take objects again", write },
+  ];
 }
 
 export function disowning(crd: string, { history }: PlanContext): Step[] {

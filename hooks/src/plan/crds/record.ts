@@ -1,19 +1,26 @@
-import { emptiesFieldOf, progressOf, trackedSteps } from "../../migration/progress.js";
-import type { CompiledStep } from "../../migration/steps.js";
+import { stepsOf } from "../../migration/kinds/index.js";
+import { progressOf } from "../../migration/progress.js";
+import type { Step } from "../../migration/step.js";
 import { schemaOf, specWriters, storageVersion, type CrdSpec } from "../../model/crd.js";
 import { withEntries } from "../../model/patch.js";
-import { formatPath } from "../../model/path.js";
+import { formatPath, type Pattern } from "../../model/path.js";
 import type { CrdRecord, MigrationProgress, Owner, RecordedMigration } from "../../model/record.js";
 import type { StepStatus, StorageSwitch, WebhookTrial } from "../../model/record.js";
 import type { ShippedCrd } from "../../model/release.js";
 import { sameRelease } from "../../model/settings.js";
 import { specDigest } from "../../schema/normalise.js";
 import { isAsRecorded, metadataDigest } from "../../schema/recorded.js";
-import { hasTried, type PlanContext } from "../context.js";
+import { type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
 import { isWrittenForRelease, sourceFor } from "../assess/crd-state.js";
-import { needsRewrite, nextStorage, notAmong, type CrdUpgrade, type NewCrd } from "../assess/crd-upgrade.js";
-import { needlessDrops } from "../rules/migration-doubts.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import { needsRewrite, nextStorage } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade, NewCrd } from "../assess/types.js";
+import { hasRunBy, restingStatus, takesDeclared } from "../assess/due-steps.js";
+import { MARKER } from "../fences/ends.js";
+import type { Fencing } from "../fences/spec.js";
+import { hasPlace } from "../../schema/walk.js";
+import { needlessSteps } from "../rules/migration-doubts.js";
+import type { ScannedCrd } from "../objects/types.js";
 
 /** A record that lacks the digests of the spec, which only the exact write knows. */
 export interface DraftRecord {
@@ -25,7 +32,9 @@ export interface DraftRecord {
 /** How far a write takes an upgrade. */
 export interface Advance {
   stage: CrdRecord["stage"];
-  statuses?: Record<string, StepStatus | undefined>;
+  statuses?: Map<Step, StepStatus>;
+  /** What it puts on the spec; a bridge's fences, if not given. */
+  fence?: Fencing | "as-it-is" | "none";
   post?: MigrationProgress["post"];
   kept?: CrdRecord["kept"];
   /** The one that begins; null where one ends. */
@@ -41,16 +50,13 @@ export function firstRecord({ shipped, wanted, me, migrations, due }: NewCrd): D
     format: 1,
     owners: withOwner([], me),
     source: me,
-    stage: wanted === spec ? "final" : "kept",
+    stage: due.some(({ spansVersions }) => spansVersions) ? "kept" : "final",
     labels: keysOf(metadata.labels),
     annotations: keysOf(metadata.annotations),
     input: wanted === spec ? inputOf(shipped) : undefined,
     migrations,
   };
-  const steps = due.map(({ key, spansVersions }): [string, StepStatus] => [
-    key,
-    spansVersions ? "syncing" : "finished",
-  ]);
+  const steps = due.map((tracked): [string, StepStatus] => [tracked.step.id, restingStatus(tracked)]);
   return { record, progress: { steps: Object.fromEntries(steps) }, vouches: true };
 }
 
@@ -66,6 +72,10 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
   const source = record?.source;
   const isShared = source?.content === me.content && others.some((other) => sameRelease(other, source));
   const rollingOut = (isRollingOut(upgrade) && !hasTried(context.history, "wait-rollout")) || undefined;
+  const isUndoing = to.statuses
+    ? [...to.statuses].some(([step, status]) => step.isReverse && status === "syncing")
+    : true;
+  const goesBack = upgrade.isRollback && (stage === "bridge" || (isUndoing && upgrade.unknown.length > 0));
   const advanced: CrdRecord = {
     ...record,
     format: 1,
@@ -75,8 +85,8 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
     since: stage === "bridge" ? bridgedSince(record, context.observed.now) : undefined,
     labels: keysOf(labels, lingering("labels")),
     annotations: keysOf(annotations, lingering("annotations")),
-    input: stage === "final" ? inputOf(shipped) : undefined,
-    migrations: others.length > 0 ? withMigrations(record, migrations) : migrations,
+    input: stage === "final" && spec === shipped.crd.spec ? inputOf(shipped) : undefined,
+    migrations: (upgrade.isRollback ? goesBack : others.length > 0) ? withMigrations(record, migrations) : migrations,
     reversedFor: undefined,
     failing: stage !== "final" && failing?.length ? failing : undefined,
     // A finished rewrite leaves the record with the final CRD, and needs no write of its own.
@@ -86,9 +96,9 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
         : undefined,
     kept: to.kept,
     trial: stage === "bridge" && to.trial !== null ? (to.trial ?? upgrade.trial) : undefined,
-    rollback: (stage === "bridge" && upgrade.isRollback) || undefined,
+    rollback: goesBack || undefined,
   };
-  return { record: advanced, progress: advancedProgress(crd, to, context), vouches: true };
+  return { record: advanced, progress: advancedProgress(crd, to, goesBack, context), vouches: true };
 }
 
 /** An upgrade that is tried again, or follows one that never finished, doesn't start the clock again. */
@@ -102,39 +112,66 @@ export function isRollingOut({ record, me, others }: CrdUpgrade): boolean {
   return others.length > 0 && before !== undefined && (before.content !== me.content || before.rollingOut === true);
 }
 
-function advancedProgress(crd: ScannedCrd, to: Advance, { history }: PlanContext): MigrationProgress {
-  const { name, record, state, view, migrations, due } = crd.upgrade;
+function advancedProgress(
+  crd: ScannedCrd,
+  to: Advance,
+  goesBack: boolean,
+  { history }: PlanContext,
+): MigrationProgress {
+  const { name, record, state, view, migrations, due, unknown, isRollback, wanted } = crd.upgrade;
   const before = progressOf(record);
-  const isDue = (key: string): boolean => due.some((step) => step.key === key);
-  const done = [...needlessDrops(crd), ...trackedSteps(migrations).flatMap(({ key }) => (isDue(key) ? [] : [key]))];
-  const changes = { ...Object.fromEntries(done.map((key) => [key, "finished"])), ...to.statuses };
-  const rekeyed = crd.scan?.total === 0 ? [] : (view?.rekeyedLists ?? []).map(formatPath);
-  const earlier = hasTried(history, "restore-owners", name) ? [] : (before.lists ?? []);
+  const hasRun = hasRunBy(record);
+  const ended = [...(to.statuses ?? [])].filter(([step]) => !step.isReverse);
+  const idle = stepsOf(migrations).filter(({ id }) => !due.some(({ step }) => step.id === id) && !before.steps[id]);
+  const changes = [
+    ...idle.map((step) => [step.id, takesDeclared(step, schemaOf(storageVersion(wanted))) ? "dormant" : "finished"]),
+    ...due.flatMap(({ step: { id, isReverse } }) =>
+      before.steps[id] === "dormant" && !isReverse ? [[id, undefined]] : [],
+    ),
+    ...needlessSteps(crd).map((id) => [id, "dormant"]),
+    ...(isRollback ? unknown : []).map((step) => [step.id, goesBack && hasRun(step) ? "undone" : undefined]),
+    ...ended.map(([{ id }, status]) => [id, status]),
+  ];
+  const hasObjects = crd.scan?.total !== 0;
+  // An object keeps its base for as long as it has a source, which a dormant step leaves.
+  const leavesSource = ended.some(([{ when }, status]) => when && status === "dormant");
+  const sets = ended.flatMap(([{ kind, path, target = path }, status]) =>
+    (kind === "set" || leavesSource) && status !== "syncing" ? [path, target] : [],
+  );
+  // A schema that keeps unknown fields doesn't prune the marker.
+  const marks = [[MARKER], ["status", MARKER]].filter(
+    (path) => to.stage === "final" && view?.migrator && hasPlace(view.migrator.target, path),
+  );
+  const earlier = hasTried(history, "tidy", name) ? undefined : before;
+  const listed = (known: string[] = [], more: Pattern[]): string[] => [
+    ...new Set([...known, ...(hasObjects ? more.map(formatPath) : [])]),
+  ];
   return {
-    steps: (withEntries(before.steps, changes) ?? {}) as MigrationProgress["steps"],
+    steps: (withEntries(before.steps, Object.fromEntries(changes) as Record<string, string | undefined>) ??
+      {}) as MigrationProgress["steps"],
     post: to.post ?? (to.stage === "bridge" && isWrittenForRelease(state) ? before.post : undefined),
-    lists: [...new Set([...earlier, ...rekeyed])],
+    lists: listed(earlier?.lists, view?.rekeyedLists ?? []),
+    notes: listed(earlier?.notes, [...sets, ...marks]),
+    shared: to.stage === "final" || isRollback ? undefined : view?.migrator?.shared?.map(formatPath),
   };
 }
 
 /** What the record says of the newer release stays. A rollback undoes the steps that the older one doesn't know. */
 export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: boolean): DraftRecord {
-  const { live, record, me, others, state, view, migrations } = upgrade;
+  const { live, record, me, others, state, view, migrations, unknown } = upgrade;
   const isRollback = state.kind === "rolled-back";
   // Objects that have gone back to one release, and then to another, must go back to the first again.
   const isElsewhere = isRollback && record?.reversedFor !== me.content;
   const isUntouched = specDigest(spec) === specDigest(live.spec) && view?.migrator === undefined;
   const progress = progressOf(record);
   // An older owner that gets an old path back will write to it, so that move has to run again.
-  const isBack = (step: CompiledStep): boolean =>
-    step.kind === "move" &&
-    !emptiesFieldOf(step, schemaOf(storageVersion(live.spec))) &&
-    emptiesFieldOf(step, schemaOf(storageVersion(spec)));
-  const unknown = trackedSteps(notAmong(record?.migrations ?? [], migrations), progress);
+  const isBack = (step: Step): boolean =>
+    step.kind === "move" && !!view?.migrator?.steps.some(({ id }) => id === step.id);
   const undone = unknown.filter(
-    ({ step, status }) => (status === "finished" || status === "syncing") && (isRollback || isBack(step)),
+    (step) => ["finished", "syncing"].includes(progress.steps[step.id] ?? "") && (isRollback || isBack(step)),
   );
-  const steps = { ...progress.steps, ...Object.fromEntries(undone.map(({ key }) => [key, "undone" as const])) };
+  const ran = undone.filter((step) => isRollback || progress.steps[step.id] === "finished");
+  const steps = { ...progress.steps, ...Object.fromEntries(ran.map(({ id }) => [id, "undone" as const])) };
   const widened: CrdRecord = {
     labels: [],
     annotations: [],
@@ -171,10 +208,17 @@ function withOwner(others: Owner[], me: Owner): Owner[] {
   return me.release === undefined ? others : [...others, me].sort((a, b) => (name(a) < name(b) ? -1 : 1));
 }
 
+/** The recorded steps that the release lacks stay, for an owner that has them, or to be undone. */
 function withMigrations(record: CrdRecord | undefined, shipped: RecordedMigration[]): RecordedMigration[] {
   const recorded = record?.migrations ?? [];
-  const current = recorded.map((migration) => shipped.find(({ name }) => name === migration.name) ?? migration);
-  return [...current, ...notAmong(shipped, recorded)];
+  const current = recorded.map((migration) => {
+    const own = shipped.find(({ name }) => name === migration.name) ?? migration;
+    const [theirs, ours] = [stepsOf([migration]), stepsOf([own])];
+    const isAmong = (steps: Step[], { id }: Step): boolean => steps.some((step) => step.id === id);
+    const added = ours.filter((step) => !isAmong(theirs, step)).map(({ written }) => written);
+    return theirs.every((step) => isAmong(ours, step)) ? own : { ...migration, steps: [...migration.steps, ...added] };
+  });
+  return [...current, ...shipped.filter(({ name }) => !recorded.some((other) => other.name === name))];
 }
 
 function inputOf({ crd, sourceDigest }: ShippedCrd): CrdRecord["input"] {

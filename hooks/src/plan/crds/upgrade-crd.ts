@@ -16,27 +16,32 @@ import { caBundleOf, specDigest } from "../../schema/normalise.js";
 import { specTakesAway, withStorage } from "../specs/bridge.js";
 import { finalCa } from "../specs/ca-bundle.js";
 import { olderOwnersClaim } from "../removal/claims.js";
-import { hasTried, type Part, type PlanContext } from "../context.js";
+import { type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
 import { endsWithWebhook } from "../assess/conversion-state.js";
 import { planConversion } from "./conversion-steps.js";
 import { isWrittenForRelease } from "../assess/crd-state.js";
-import { needsRewrite, olderOwners, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { needsRewrite, olderOwners } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { advance, differs, differsFromLive } from "./crd-write.js";
 import { describeChange } from "./describe.js";
 import { statusesAtEnd } from "../assess/due-steps.js";
 import { planEarlyStorage } from "./early-storage.js";
 import { bridgeAfterRollout, finalSpec } from "../specs/final.js";
+import { fencingFor, finalFencing } from "../fences/choose.js";
+import { withSeals } from "../fences/spec.js";
 import { inUse, type InUse } from "../removal/in-use.js";
 import * as objects from "./object-steps.js";
 import { isRollingOut, type Advance } from "./record.js";
 import { cleared, decideRemoval } from "../removal/gate.js";
+import { defaultChanged } from "../rules/default-changed.js";
 import { migrationAmbiguous } from "../rules/migration-doubts.js";
 import { migrationsIrreversible } from "../rules/migration-irreversible.js";
 import { migrationUnfinished } from "../rules/migration-unfinished.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
 import { unchecked } from "../rules/unchecked.js";
 import { versionsUnserved } from "../rules/version-unserved.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { CrdWrite, ObjectPass, Step } from "../step.js";
 
 /** Where an upgrade of one CRD ends, and what lies between the bridge and there. */
@@ -62,10 +67,11 @@ export function upgradeCrd(crd: ScannedCrd, context: PlanContext): Part {
   const unwritable = pass?.mode && !isCopied ? objectsUnwritable(crd, pass.mode, false, context.observed) : [];
   const changes = specDigest(final) !== specDigest(crd.upgrade.live.spec);
   return {
-    steps: [...part.steps, ...rolledOutSteps(crd, part.steps, context)],
+    steps: [...objects.earlyPinSteps(crd, context), ...part.steps, ...rolledOutSteps(crd, part.steps, context)],
     findings: [
       ...kept.findings,
       ...route.findings,
+      ...defaultChanged(crd),
       ...unchecked(crd),
       ...migrationAmbiguous(crd),
       ...migrationsIrreversible(crd),
@@ -78,7 +84,7 @@ export function upgradeCrd(crd: ScannedCrd, context: PlanContext): Part {
 
 function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const { upgrade } = crd;
-  const { name, shipped, wanted, due, view, conversion } = upgrade;
+  const { name, wanted, due, view, conversion } = upgrade;
   const kept = inUse(crd, context);
   const final = finalSpec(upgrade, kept.fields, kept.versions);
   const servesBridge = kept.versions.length > 0 && !usesWebhook(final);
@@ -97,12 +103,13 @@ function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const status = awaitsStatus ? statusSteps(crd, context) : [];
   const retained = mode === "copy" ? [WHOLE_OBJECT] : kept.fields;
   const statuses = view?.migrator && statusesAtEnd(due, retained, servesBridge, schemaOf(storageVersion(wanted)));
-  const goesOn = Object.values(statuses ?? {}).some((status) => status !== "finished");
+  const goesOn = [...(statuses?.values() ?? [])].includes("syncing");
   // A step can go on for an older owner although the schema keeps nothing for it.
-  const stage = final === shipped.crd.spec && !goesOn ? "final" : "kept";
+  const stage = final === wanted && !goesOn ? "final" : "kept";
   const post = goesOn ? { mode, versions: staying } : undefined;
   const dropsOldCa = !hasTried(context.history, "wait-webhook", `${name} CA`);
-  const end: Advance = { stage, kept: kept.recorded, statuses, post, dropsOldCa };
+  const fence = finalFencing(upgrade, final, mode === "copy" || !!crd.scan?.hasBlocked) ?? "none";
+  const end: Advance = { stage, kept: kept.recorded, statuses, post, dropsOldCa, fence };
   const middle = [...early.steps, ...converting.steps, ...status, ...switching, ...passing];
   return { kept, final, end, pass, middle, findings: [...early.findings, ...converting.findings] };
 }
@@ -132,23 +139,25 @@ function needsBridge({ upgrade }: ScannedCrd, { kept, final, pass, middle }: Rou
   return migrates || (specDigest(final) !== specDigest(live.spec) && specTakesAway(live.spec, final));
 }
 
-function direct(crd: ScannedCrd, { final, end, kept }: Route, context: PlanContext): Part {
+function direct(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   const { upgrade } = crd;
+  const { final, end, kept } = route;
   const write = advance(crd, final, end, context);
-  const owners = objects.ownershipSteps(crd, write, context);
+  const owners = objects.tidySteps(crd, write, context);
   if (!differsFromLive(write, upgrade)) return { steps: owners, findings: [] };
   const change = describeChange(upgrade.live.spec, write.spec);
   const evidence = kept.rest.kind === "remove" && crd.scan ? kept.rest.evidence : undefined;
   const common = { crd: upgrade.name, write };
   // Between the phases, the old operator may still be running.
+  const seal = sealSteps(crd, route, context);
   const step: Step =
-    upgrade.state.kind === "bridged"
+    upgrade.state.kind === "bridged" || seal.length > 0
       ? { ...common, wave: "finish", action: "finalize", description: describeFinal(change), evidence }
       : change
         ? { ...common, wave: "prepare", action: "apply", description: change, evidence }
         : { ...common, wave: "prepare", action: "record", description: "record this release" };
   return {
-    steps: [step, ...verifySteps(crd, upgrade.live.spec, final, step.wave), ...owners],
+    steps: [...seal, step, ...verifySteps(crd, upgrade.live.spec, final, step.wave), ...owners],
     findings: versionsUnserved(upgrade, final, context.observed),
   };
 }
@@ -159,7 +168,8 @@ function bridged(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   const { kept, final, end, pass, middle } = route;
   const stays = record && isWrittenForRelease(state) && !needsRewrite(upgrade) ? record : undefined;
   const start = { stage: stays?.stage ?? "bridge", kept: stays?.kept, post: stays?.progress?.post };
-  const first = advance(crd, bridge, start, context);
+  const fence = fencingFor(upgrade, context.settings.phase, crd.scan?.sent) ?? "none";
+  const first = advance(crd, bridge, { ...start, fence }, context);
   const change = describeChange(live.spec, first.spec);
   const opening: Step[] = [];
   if (differsFromLive(first, upgrade)) {
@@ -176,18 +186,43 @@ function bridged(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   // A write that changes what can be read is followed by another plan, which decides anew.
   if (kept.rest.kind === "keep" && change === undefined && middle.length === 0) return { steps, findings };
   const last = advance(crd, final, end, context);
-  const owners = objects.ownershipSteps(crd, last, context);
+  const owners = objects.tidySteps(crd, last, context);
   if (!(opening.length > 0 ? differs(last, first) : differsFromLive(last, upgrade))) {
     return { steps: [...steps, ...owners], findings };
   }
   const before = withStorage(bridgeAfterRollout(upgrade), storageVersion(final).name);
   const description = describeFinal(describeChange(before, final));
   const evidence = kept.rest.kind === "remove" ? kept.rest.evidence : undefined;
-  steps.push({ wave: "finish", action: "finalize", crd: name, description, write: last, evidence });
+  steps.push(...sealSteps(crd, route, context), {
+    wave: "finish",
+    action: "finalize",
+    crd: name,
+    description,
+    write: last,
+    evidence,
+  });
   return {
     steps: [...steps, ...caSteps(crd, route, last, context), ...verifySteps(crd, before, final, "finish"), ...owners],
     findings: [...findings, ...versionsUnserved(upgrade, final, context.observed)],
   };
+}
+
+/** A write to a CRD can't depend on its objects. So what is to go is closed first, and the next plan has the last look. */
+function sealSteps(crd: ScannedCrd, { final, end }: Route, context: PlanContext): Step[] {
+  const { upgrade } = crd;
+  const open = withStorage(bridgeAfterRollout(upgrade), storageVersion(final).name);
+  const spec = upgrade.view?.narrows ? withSeals(open, final) : undefined;
+  if (spec === undefined) return [];
+  const write = advance(
+    crd,
+    spec,
+    { stage: "bridge", post: upgrade.record?.progress?.post, fence: end.fence },
+    context,
+  );
+  const description = "close what is to go to new values";
+  return specDigest(write.spec) === specDigest(upgrade.fenced.spec)
+    ? []
+    : [{ wave: "seal", action: "seal", crd: upgrade.name, description, write }];
 }
 
 function changesCa({ live, shipped }: CrdUpgrade, final: CrdSpec): boolean {

@@ -1,17 +1,17 @@
 import { isRepeatable, type Migrated, type Migrator } from "../../migration/migrate.js";
-import { originOf } from "../../migration/changes.js";
+import { originsOf } from "../../migration/step.js";
 import { howToAllow } from "../../model/allowance.js";
 import type { Schema } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { hideIn, quoteValue } from "../../model/hidden.js";
 import { equal } from "../../model/json.js";
 import { objectName, type KubeObject } from "../../model/kube.js";
-import { formatPath, startsWith, type Path } from "../../model/path.js";
+import { formatPath, startsWith, valueAt, type Path } from "../../model/path.js";
 import type { Verdict, Violation } from "../../model/violation.js";
 import { coerce, fillDefaults } from "../../schema/coerce.js";
 import { compileChecker } from "../../schema/validate/checker.js";
 import type { MigratedObject } from "./migrated-object.js";
-import type { ObjectView } from "../assess/object-view.js";
+import type { ObjectView } from "../assess/types.js";
 
 export interface Judgement {
   findings: Finding[];
@@ -36,31 +36,37 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
     message: `${quoteValue(value)} would move to ${formatPath(path)}, which the new schema lacks`,
     remedy: "Remove the value from the object, or add a step that moves or drops it.",
   }));
-  return [...(migrator ? stepFindings(migrated, migrator) : []), ...losses];
+  return [...(migrator ? stepFindings(object.content, migrated, migrator) : []), ...losses];
 }
 
 /** What the steps themselves have against an object. */
-export function stepFindings(migrated: Migrated, migrator: Migrator): Finding[] {
-  const common = { severity: "error", object: objectName(migrated.stored) } as const;
-  const conflicts = migrated.conflicts.map(({ from, to, values }) => ({
-    ...common,
-    code: "migration-conflict",
-    path: formatPath(from),
-    message: equal(from, to)
-      ? `holds ${quoteValue(values[1])}, but a migration sets it to ${quoteValue(values[0])}`
-      : `is ${quoteValue(values[0])}, but its new place, ${formatPath(to)}, holds ${quoteValue(values[1])}`,
-    remedy: equal(from, to)
-      ? "Give it that value, or remove it."
-      : "Give both paths the same value, or remove one of them.",
-  }));
-  const faults = migrated.faults.map(({ kind, path, migration, message }): Finding => {
-    const found = { ...common, path: formatPath(originOf(path, migrated.changes)) };
-    if (kind === "refused") return { ...found, code: "migration-refused", message };
-    const remedy = "Correct the value, or the expression.";
-    const cause = hideIn(message, migrated.stored, migrated.result);
-    return { ...found, code: "migration-failed", message: `in the migration ${migration}, ${cause}`, remedy };
+export function stepFindings(stored: KubeObject, { faults, merges }: Migrated, migrator: Migrator): Finding[] {
+  const common = { severity: "error", object: objectName(stored) } as const;
+  const found = faults.map((fault): Finding => {
+    const origins = [fault.path, ...originsOf(fault.path, migrator.steps)];
+    const at = {
+      ...common,
+      path: formatPath(origins.find((path) => valueAt(stored, path) !== undefined) ?? fault.path),
+    };
+    if (fault.kind === "refused") return { ...at, code: "migration-refused", message: fault.message };
+    if (fault.kind !== "conflict") {
+      const cause = hideIn(fault.message, stored, ...merges.map(({ run }) => run.object));
+      const message = `in the migration ${fault.step?.migration}, ${cause}`;
+      return { ...at, code: "migration-failed", message, remedy: "Correct the value, or the expression." };
+    }
+    const { path, to, values } = fault;
+    return {
+      ...at,
+      code: "migration-conflict",
+      message: equal(path, to)
+        ? `holds ${quoteValue(values[1])}, but a migration sets it to ${quoteValue(values[0])}`
+        : `is ${quoteValue(values[0])}, but its new place, ${formatPath(to)}, holds ${quoteValue(values[1])}`,
+      remedy: equal(path, to)
+        ? "Give it that value, or remove it."
+        : "Give both paths the same value, or remove one of them.",
+    };
   });
-  if (isRepeatable(migrated, migrator)) return [...conflicts, ...faults];
+  if (found.length > 0 || isRepeatable(stored, migrator)) return found;
   const message = "would change again each time that the migrations run";
   const remedy =
     "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";
@@ -76,7 +82,7 @@ export function judge(
   failedBefore: (violation: Violation) => boolean,
   isRollback = false,
 ): Judgement {
-  const { stored, kept, migrated } = object;
+  const { content: stored, kept, migrated } = object;
   fillDefaults(kept, target);
   const verdict = compileChecker(target, {}, kubernetes)(kept, "stored");
   if (verdict.violations.length === 0 && verdict.unchecked.length === 0)
@@ -84,7 +90,7 @@ export function judge(
 
   const before: Verdict = compileChecker(old, {}, kubernetes)(stored, "stored");
   const isAmong = (earlier: Violation[], { rule, path }: Violation): boolean =>
-    earlier.some((other) => other.rule === rule && equal(other.path, originOf(path, migrated.changes)));
+    earlier.some((other) => other.rule === rule && equal(other.path, object.originOf(path)));
   const mistyped = verdict.violations.filter(({ keyword }) => keyword === "type").map(({ path }) => path);
   const failing = verdict.violations.filter((found) => isAmong(before.violations, found) || failedBefore(found));
   const invalid = verdict.violations.map((violation): Finding => {
@@ -97,7 +103,8 @@ export function judge(
   });
   // A rule that was there before, on a value that doesn't change, is the server's old news.
   const isNew = (violation: Violation): boolean =>
-    !isAmong(before.unchecked, violation) || migrated.changes.some(({ path }) => startsWith(path, violation.path));
+    !isAmong(before.unchecked, violation) ||
+    [...migrated.taken, ...migrated.written].some((path) => startsWith(path, violation.path));
   const unchecked = verdict.unchecked.filter(isNew).map((violation) => findingFor(stored, violation, "unchecked"));
   return { findings: [...invalid, ...unchecked], mistyped, failing };
 }

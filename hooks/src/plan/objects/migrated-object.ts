@@ -1,26 +1,21 @@
-import { keeping, migrate, unmigrated, type Migrated } from "../../migration/migrate.js";
-import { fieldPathOf, ownsField } from "../../migration/ownership.js";
-import { originOf, type Change } from "../../migration/changes.js";
-import { stagedRun } from "../../migration/staged.js";
+import { COPIED_ANNOTATION } from "../../migration/base.js";
+import { leftovers, type Leftovers } from "../../migration/down.js";
+import { contentCopy } from "../../migration/edit.js";
+import { FINISH, migrate, type Limits, type Migrated } from "../../migration/migrate.js";
+import { originsOf } from "../../migration/step.js";
 import { riskDigest } from "../../model/at-risk.js";
-import type { Schema } from "../../model/crd.js";
-import {
-  deployerEntries,
-  deployersOf,
-  isOurs,
-  lastApplied,
-  type DeployerClaim,
-  type Self,
-} from "../../model/deployer.js";
-import { clone, equal } from "../../model/json.js";
+import { deployersOf, isOurs, type DeployerClaim, type Self } from "../../model/deployer.js";
+import { equal } from "../../model/json.js";
 import type { KubeObject, Metadata } from "../../model/kube.js";
 import type { MigrationMode } from "../../model/migration.js";
-import { anyIndex, expand, startsWith, valueAt, type Path, type Pattern } from "../../model/path.js";
-import { defaultValue, prune, type Pruned } from "../../schema/coerce.js";
+import { formatPath, startsWith, valueAt, type Path } from "../../model/path.js";
+import { defaultValue, fillDefaults, prune, type Pruned } from "../../schema/coerce.js";
 import { nodeAt } from "../../schema/walk.js";
 import { isAhead } from "../assess/crd-state.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
-import type { ObjectView } from "../assess/object-view.js";
+import type { CrdUpgrade, ObjectView } from "../assess/types.js";
+import { withMarks, withoutMarks } from "../fences/marks.js";
+import { isTooLarge } from "../rules/object-too-large.js";
+import { witnessOf, type ObjectWitness } from "./witness.js";
 
 /** Once this release carries an object, the field manager of the deployer that it was taken from is no claim. */
 export function sendersOf(metadata: Metadata, self: Self): DeployerClaim[] {
@@ -29,8 +24,13 @@ export function sendersOf(metadata: Metadata, self: Self): DeployerClaim[] {
   return isCarried ? claims.filter(({ isNamed }) => isNamed) : claims;
 }
 
+const hasBase = ({ metadata }: KubeObject): boolean => metadata.annotations?.[COPIED_ANNOTATION] !== undefined;
+
 /** One object on its way through an upgrade: what it will be after each phase, and what stands in the way. */
 export class MigratedObject {
+  /** The stored object without the marker. */
+  readonly content: KubeObject;
+  /** With nothing of the old shape left. */
   readonly migrated: Migrated;
   /** The values that the shipped schema has no place for. Some were moved there by a migration. */
   readonly unplaced: (Pruned & { origin: Path; moved: boolean; isDefault: boolean })[] = [];
@@ -39,93 +39,96 @@ export class MigratedObject {
   readonly deployers: DeployerClaim[];
   /** A deployer of the object that is not known to be this release's. */
   readonly otherDeployer: DeployerClaim | undefined;
-  private readonly runs: Partial<Record<MigrationMode, Migrated>> = {};
+  readonly witness: ObjectWitness;
+  private readonly leftovers?: Leftovers;
+  private readonly passes: Partial<Record<MigrationMode, Migrated>> = {};
 
   constructor(
     readonly stored: KubeObject,
     private readonly upgrade: CrdUpgrade,
-    private readonly view: ObjectView,
+    readonly view: ObjectView,
   ) {
-    const { migrator, target, old } = view;
+    const { migrator, target, old, undone } = view;
+    const content = (this.content = withoutMarks(stored));
     this.deployers = sendersOf(stored.metadata, upgrade.self);
     this.otherDeployer = this.deployers.find((claim) => !isOurs(claim));
-    this.migrated = migrator ? migrate(stored, migrator) : unmigrated(stored);
-    const { result, changes } = this.migrated;
-    this.kept = withOwnContent(result);
+    this.witness = witnessOf(stored, this.deployers, view);
+    this.migrated = migrate(content, migrator, FINISH, this.witness);
+    this.leftovers = undone && target && leftovers(content, this.migrated, undone.migrator, target, undone.hasRun);
+    this.kept = contentCopy(this.migrated.object);
     for (const { path, value } of target ? prune(this.kept, target) : []) {
-      const origin = originOf(path, changes);
+      const origin = this.originOf(path);
+      if (valueAt(content, origin) === undefined) continue;
       const isDefault = equal(value, defaultValue(nodeAt(old, origin)));
       this.unplaced.push({ path, value, origin, moved: !equal(origin, path), isDefault });
     }
-    if (migrator && changes.length > 0) prune(result, migrator.bridge);
   }
 
   /** Whether the object must stay as it is, because migrating it would lose a value. */
   get isBlocked(): boolean {
-    const loses = this.upgrade.state.kind !== "rolled-back" && this.unplaced.some((at) => at.moved && !at.isDefault);
-    return loses || this.migrated.conflicts.length + this.migrated.faults.length > 0;
+    const loses = !this.view.undone && this.unplaced.some((at) => at.moved && !at.isDefault);
+    return loses || this.migrated.faults.length > 0;
   }
 
-  /** Whether one of the object's deployers has this path in its source. */
-  isSent(path: Path): boolean {
-    return this.deployers.length > 0 && isSent(this.stored, path, this.view.old);
+  /** Where the stored object has the value that ends up at a path. */
+  originOf(path: Path): Path {
+    const origins = [path, ...originsOf(path, this.view.migrator?.steps ?? [])];
+    return origins.find((origin) => valueAt(this.content, origin) !== undefined) ?? path;
   }
 
-  /** Whether a change must wait for another release, whose deployer would undo it. */
-  isHeld(change: Change): boolean {
-    return change.original && this.otherDeployer !== undefined && this.isSent(change.path);
+  /** Whether the stored value at a path stays for good: another deployer would send it again, or a rollback has no place for it. */
+  isHeld(path: Path): boolean {
+    return (!!this.otherDeployer && this.witness.isDeployed(path)) || !!this.leftovers?.paths.has(formatPath(path));
   }
 
-  /** Whether the old value at a change's path is still there afterwards. */
-  keeps(change: Change, mode: MigrationMode): boolean {
-    const isAmong = (sources: Pattern[]): boolean => sources.some((source) => startsWith(change.path, source));
-    if (this.isHeld(change) || isAmong(this.view.keptSources)) return true;
-    switch (mode) {
-      case "copy":
-        return true;
-      case "bothShapes":
-        return change.kind === "move" && !isAmong(this.view.reusedSources);
-      case "finish":
-        return false;
-    }
+  /** `waiting` are sources that stay for one more write. */
+  passIn(mode: MigrationMode, waiting?: (path: Path) => boolean): Migrated {
+    const { migrator, keptSources } = this.view;
+    const keeps: Limits["keeps"] = (path, isMoved) =>
+      (isMoved && mode === "bothShapes") ||
+      this.isHeld(path) ||
+      keptSources.some((source) => startsWith(path, source)) ||
+      !!waiting?.(path);
+    const copies = this.upgrade.state.kind === "superseded" ? "fills" : "adds";
+    const limits = { mode: mode === "copy" ? copies : "finishes", keeps, notes: this.leftovers?.notes } as const;
+    const run = (): Migrated => migrate(this.content, migrator, limits, this.witness, this.migrated);
+    return waiting ? run() : (this.passes[mode] ??= run());
   }
 
-  runIn(mode: MigrationMode): Migrated {
-    const { migrator } = this.view;
-    if (migrator === undefined || this.isBlocked) return this.migrated;
-    return (this.runs[mode] ??= stagedRun(this.migrated, migrator, mode === "copy", (change) =>
-      this.keeps(change, mode),
-    ));
+  /** The object as it is to be stored; the stored one itself if nothing changes. */
+  after(mode: MigrationMode, pass = this.passIn(mode)): KubeObject {
+    const after = this.written(pass);
+    // A base that other steps have left can take a second pass to settle, and a second run is to write nothing.
+    const mayDrift = after !== this.stored && pass === this.passIn(mode) && [this.stored, after].every(hasBase);
+    const again = mayDrift ? new MigratedObject(after, this.upgrade, this.view) : undefined;
+    const settled = again?.written(again.passIn(mode)) ?? after;
+    return again && equal(settled, this.stored) ? this.stored : settled;
   }
 
-  after(mode: MigrationMode, run = this.runIn(mode)): KubeObject {
-    const { migrator } = this.view;
-    if (migrator === undefined || this.isBlocked) return this.stored;
-    return keeping(run, migrator, (change) => this.keeps(change, mode));
+  private written(pass: Migrated): KubeObject {
+    const { stored, view } = this;
+    const { migrator, fenced } = view;
+    if (migrator === undefined || this.isBlocked || pass.faults.length > 0) return stored;
+    const object = contentCopy(pass.object);
+    prune(object, migrator.bridge);
+    fillDefaults(object, migrator.bridge);
+    const marked = (hasSpares: boolean): KubeObject =>
+      withMarks(stored, { ...pass, object }, migrator, fenced, hasSpares);
+    const after = marked(true);
+    return after !== stored && isTooLarge(after, stored) ? marked(false) : after;
+  }
+
+  /** The stored values that the final CRD prunes, and that nothing keeps in its schema. */
+  pruned(): Path[] {
+    const unkept = isAhead(this.upgrade.state) ? this.unplaced : [];
+    const isOurs = (path: Path): boolean => !this.otherDeployer && this.witness.isDeployed(path);
+    return unkept.filter(({ isDefault, path }) => isDefault || isOurs(path)).map(({ origin }) => origin);
   }
 
   /** One short digest for each value that may be gone by the end of the upgrade. Undefined if the object won't change. */
   risks(): string[] | undefined {
-    const { changes } = this.migrated;
-    const changed = changes.filter(({ original }) => original).map(({ path }) => path);
-    const unkept = isAhead(this.upgrade.state) ? this.unplaced : [];
-    const pruned = unkept.filter(({ isDefault, path }) => isDefault || (!this.otherDeployer && this.isSent(path)));
-    const paths = [...changed, ...pruned.map(({ origin }) => origin)];
-    if (changes.length === 0 && paths.length === 0) return undefined;
-    return paths
-      .filter((path) => !paths.some((other) => other.length < path.length && startsWith(path, other)))
-      .map((path) => riskDigest(path, valueAt(this.stored, path)));
+    const paths = [...this.migrated.taken, ...this.pruned()];
+    if (paths.length + this.migrated.written.length === 0) return undefined;
+    return paths.map((path) => riskDigest(path, valueAt(this.content, path)));
   }
-}
-
-/** A copy that shares only its metadata, which is often most of an object. */
-function withOwnContent(object: KubeObject): KubeObject {
-  return { ...clone({ ...object, metadata: null }), metadata: object.metadata };
-}
-
-function isSent(object: KubeObject, path: Path, schema: Schema): boolean {
-  const manifest = lastApplied(object.metadata);
-  if (manifest) return expand(manifest, anyIndex(path)).length > 0;
-  const fieldPath = fieldPathOf(object, path, schema);
-  return deployerEntries(object.metadata).some((entry) => ownsField(entry, fieldPath));
 }

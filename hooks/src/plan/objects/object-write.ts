@@ -1,17 +1,22 @@
+import { Base } from "../../migration/base.js";
 import { LIST_OWNERS_ANNOTATION, noteItemOwners, withItemOwners } from "../../migration/list-owners.js";
 import { isOurUpdate } from "../../migration/managed-fields.js";
-import { canKeep, movedFingerprint } from "../../migration/migrate.js";
-import { claimsFor, type FieldClaim } from "../../migration/ownership.js";
-import type { Change } from "../../migration/changes.js";
+import { claimsFor, fieldPathOf, ownsField, type FieldClaim } from "../../migration/ownership.js";
+import { originsOf } from "../../migration/step.js";
 import { versionNamed } from "../../model/crd.js";
 import { equal } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
-import type { MigrationMode } from "../../model/migration.js";
 import { withEntries } from "../../model/patch.js";
-import type { Path } from "../../model/path.js";
-import { MigratedObject } from "./migrated-object.js";
-import type { ObjectView } from "../assess/object-view.js";
+import { expand, valueAt, type Path } from "../../model/path.js";
+import type { ChangedDefault } from "../../schema/changed-defaults.js";
+import { defaultValue } from "../../schema/coerce.js";
+import { nodeAt } from "../../schema/walk.js";
+import type { ObjectView } from "../assess/types.js";
+import { MARKER, SPARE } from "../fences/ends.js";
+import { withoutMarks } from "../fences/marks.js";
 import type { ObjectPass } from "../step.js";
+import { MigratedObject } from "./migrated-object.js";
+import { losesValue } from "./undo.js";
 
 /** What one object is to become. */
 export interface ObjectWrite {
@@ -20,73 +25,79 @@ export interface ObjectWrite {
   /** The field ownership to set, and that part of it which the write itself will wipe. */
   claims: FieldClaim[];
   lost: FieldClaim[];
-  /** The new paths, which are worth keeping even with an empty value; and the old ones whose values are there too. */
+  /** The new paths, which are worth keeping even with an empty value; and those that admission may strip with no loss. */
   targets: Path[];
   spare: Path[];
+  /** Rule 6: present if the write loses a value, which the backup must have first. */
+  losing?: MigratedObject;
   /** Whether the object needs another write after this one. */
   isPartial?: boolean;
-  /** For the run's history, when the write finishes the object's moves. */
-  moved?: number;
 }
 
-function isLossy(change: Change): boolean {
-  return (
-    change.kind === "drop" ||
-    (change.original &&
-      (change.kind === "set" || "isRetyped" in change || (change.kind === "move" && !!change.isComputed)))
-  );
-}
+const MARKS = [[], ["status"]].flatMap((half) => [MARKER, SPARE].map((key) => [...half, key]));
 
-/** `isBackedUp` says whether the backup holds these values of the object. */
 export function planObjectWrite(
   stored: KubeObject,
-  { upgrade, mode, lists }: ObjectPass,
+  { upgrade, mode, tidies }: ObjectPass,
   view: ObjectView,
-  isBackedUp: (risks: string[]) => boolean,
 ): ObjectWrite {
   const { migrator } = view;
-  const untouched = { after: stored, claims: [], lost: [], targets: [], spare: [] };
-  if (lists) {
-    const after = withItemOwners(stored, lists, view.old);
+  const untouched = { after: stored, claims: [], lost: [], targets: [], spare: MARKS };
+  if (tidies) {
+    const owned = tidies.lists.length > 0 ? withItemOwners(stored, tidies.lists, view.old) : stored;
+    const after = new Base(stored, tidies.notes, view.old).write(withoutMarks(owned), []);
     return equal(after, stored) ? untouched : { ...untouched, after };
   }
   if (mode === undefined || migrator === undefined) return untouched;
   const object = new MigratedObject(stored, upgrade, view);
-  const run = object.runIn(mode);
-  const { changes, result } = run;
-  const goes = (change: Change, by: MigrationMode): boolean => !(canKeep(change, migrator) && object.keeps(change, by));
-  // Rule 6. A value set since the backup waits for the next round, which tops the backup up.
-  const drops = (mode === "copy" ? changes : object.migrated.changes).some(
-    (change) => isLossy(change) && goes(change, mode),
-  );
-  if (drops && !isBackedUp(object.risks() ?? [])) return untouched;
-
-  const moves = changes.filter((change) => change.kind === "move");
-  // Status is written first, so a value that leaves it must already be in its new place.
-  const leavesStatus = moves.some(
-    ({ outcome, path, to }) => outcome === "copied" && path[0] === "status" && to[0] !== "status",
-  );
+  const whole = object.passIn(mode);
+  // Law 5: status is written first, so a value leaves it only once the rest of the object has what comes of it.
   const hasStatus = versionNamed(upgrade.live.spec, view.version)?.subresources?.status !== undefined;
-  const isPartial = hasStatus && leavesStatus && mode !== "copy" && !equal(object.after("copy", run), stored);
-  const now = isPartial ? "copy" : mode;
-  const content = object.after(now, run);
-  const spare = mode === "copy" ? [] : moves.filter((move) => !goes(move, now)).map(({ path }) => path);
-  if (equal(content, stored)) return { ...untouched, spare };
-  const owners = { [LIST_OWNERS_ANNOTATION]: noteItemOwners(stored, result, view.rekeyedLists, migrator) };
+  const inStatus = ([top]: Path): boolean => top === "status";
+  const isPartial =
+    hasStatus &&
+    whole.taken.some(inStatus) &&
+    !whole.written.every(inStatus) &&
+    migrator.stages.some(({ slots }) =>
+      slots.some(
+        ({ target, sources, inputs }) =>
+          target[0] !== "status" && [...sources, ...inputs].some(([top]) => top === "status"),
+      ),
+    );
+  const pass = isPartial ? object.passIn(mode, inStatus) : whole;
+  const content = object.after(mode, pass);
+  const cells = mode === "copy" ? [] : [...pass.merged];
+  const spare = [...MARKS, ...cells.flatMap(({ sources }) => sources.map(({ path }) => path))];
+  if (content === stored) return { ...untouched, spare };
+  const owners = {
+    [LIST_OWNERS_ANNOTATION]: noteItemOwners(stored, object.migrated.object, view.rekeyedLists, migrator),
+  };
   const after = {
     ...content,
     metadata: { ...content.metadata, annotations: withEntries(content.metadata.annotations, owners) },
   };
   const entries = (stored.metadata.managedFields ?? []).filter((entry) => !isOurUpdate(entry));
-  const finished = moves.filter((move) => !move.original || goes(move, now));
+  const sourcesOf = (leaf: Path): Path[] =>
+    originsOf(leaf, migrator.steps).filter((source) => !equal(valueAt(stored, source), valueAt(after, source)));
   return {
     after,
-    ...claimsFor(run.stored, after, finished, migrator.bridge, entries),
-    targets: changes.flatMap((change) =>
-      change.kind === "drop" ? [] : [change.kind === "move" ? change.to : change.path],
-    ),
+    ...claimsFor(stored, withoutMarks(after), sourcesOf, migrator.bridge, entries),
+    targets: [...pass.merged].filter(({ value }) => value !== undefined).map(({ path }) => path),
     spare,
+    losing: losesValue(object, pass.taken) ? object : undefined,
     isPartial,
-    moved: now === "finish" && moves.length > 0 ? movedFingerprint(after, migrator) : undefined,
   };
+}
+
+/** Whether the object may have one of these defaults only on read. A value that a manager owns is stored. */
+export function readsAsDefault(object: KubeObject, defaults: readonly ChangedDefault[], { old }: ObjectView): boolean {
+  const isOwned = (path: Path): boolean => {
+    const field = fieldPathOf(object, path, old);
+    return field.length === path.length && !!object.metadata.managedFields?.some((entry) => ownsField(entry, field));
+  };
+  return defaults.some(({ path: pattern }) =>
+    expand(object, pattern).some(
+      (path) => equal(valueAt(object, path), defaultValue(nodeAt(old, pattern))) && !isOwned(path),
+    ),
+  );
 }

@@ -1,18 +1,32 @@
+import { COPIED_ANNOTATION } from "../../migration/base.js";
 import type { Migrator } from "../../migration/migrate.js";
-import { runSteps } from "../../migration/run-steps.js";
+import { up } from "../../migration/up.js";
 import { equal, isObject, type Json } from "../../model/json.js";
 import { objectName } from "../../model/kube.js";
 import type { Preview, PreviewSink } from "../../model/migration.js";
+import { withEntries } from "../../model/patch.js";
 import { formatPath, valueAt, type Path } from "../../model/path.js";
 import type { MigratedObject } from "./migrated-object.js";
 
 /** Gives the sink this object's before and after, for each migration that changes it. */
 export function notePreviews(crd: string, object: MigratedObject, migrator: Migrator, sink: PreviewSink): void {
-  const { stored, migrated, isBlocked } = object;
-  const upTo = (end: number): Json => runSteps(stored, { ...migrator, steps: migrator.steps.slice(0, end) }).result;
+  const { content: stored, migrated, isBlocked } = object;
   const names = migrator.steps.map(({ migration }) => migration);
-  for (const migration of new Set(isBlocked ? [] : migrated.applied.map((step) => step.migration))) {
-    if (migration === undefined || !sink.wants(crd, migration)) continue;
+  const upTo = (end: number): Json => {
+    const steps = migrator.steps.slice(0, end);
+    const result =
+      end === 0 ? stored : end < names.length ? up(stored, steps, migrator, object.witness).object : migrated.object;
+    return {
+      ...result,
+      metadata: {
+        ...result.metadata,
+        annotations: withEntries(result.metadata.annotations, { [COPIED_ANNOTATION]: undefined }),
+      },
+    };
+  };
+  const applied = migrated.merges.flatMap(({ run }) => [...run.applied]);
+  for (const migration of new Set(isBlocked ? [] : applied.map((step) => step.migration))) {
+    if (!sink.wants(crd, migration)) continue;
     const changes = differences(upTo(names.indexOf(migration)), upTo(names.lastIndexOf(migration) + 1), []);
     if (changes.length > 0) sink.add({ crd, migration, object: objectName(stored), changes });
   }

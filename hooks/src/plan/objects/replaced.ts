@@ -7,11 +7,11 @@ import type { HelmRevision, Observed } from "../../model/observed.js";
 import type { RunHistory } from "../../model/run-history.js";
 import type { Settings } from "../../model/settings.js";
 import { fateOf, isApplied, markedManifest } from "../resources/carried.js";
-import { hasTried } from "../context.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import { hasTried } from "../../model/run-history.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { judgeManifest } from "./judge.js";
 import { sendersOf } from "./migrated-object.js";
-import type { IsReplaced } from "./scan.js";
+import type { IsReplaced } from "./types.js";
 
 type Known = Pick<Observed, "self" | "resources" | "revisions" | "isUninstall">;
 

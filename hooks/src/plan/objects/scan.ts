@@ -1,74 +1,31 @@
 import { needsRepair } from "../../migration/managed-fields.js";
-import { canKeep } from "../../migration/migrate.js";
-import { movesIn } from "../../migration/steps.js";
 import { howToAllow } from "../../model/allowance.js";
 import type { Schema } from "../../model/crd.js";
 import { isOurs, sentAt } from "../../model/deployer.js";
 import { counted, type Finding } from "../../model/finding.js";
 import { digest, equal, own, stringifyJson } from "../../model/json.js";
 import { objectName, splitApiVersion, type KubeObject } from "../../model/kube.js";
-import { MIGRATION_MODES, type MigrationMode } from "../../model/migration.js";
+import { MIGRATION_MODES } from "../../model/migration.js";
 import { EACH, formatPath, startsWith, type Path, type Pattern } from "../../model/path.js";
-import { addUser, noUsers, type Users } from "../../model/users.js";
+import { addUser, noUsers } from "../../model/users.js";
 import type { Violation } from "../../model/violation.js";
 import { childOf, mapValues, nodeAt } from "../../schema/walk.js";
 import { isAhead } from "../assess/crd-state.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { judge, migrationFindings } from "./judge.js";
 import { MigratedObject, sendersOf } from "./migrated-object.js";
-import type { ObjectView } from "../assess/object-view.js";
+import type { ObjectView } from "../assess/types.js";
 import { notePreviews } from "./previews.js";
-import { emptiedFields, fieldsRevived } from "../rules/migration-doubts.js";
+import { doubtedSteps, removalsIgnored } from "../rules/migration-doubts.js";
+import { valuesLacking } from "../rules/migration-irreversible.js";
+import { isTooDeep, objectTooDeep } from "../rules/object-too-deep.js";
+import { readsAsDefault } from "./object-write.js";
+import type { IsReplaced, ObjectScan, Usage } from "./types.js";
 import { isTooLarge } from "../rules/object-too-large.js";
-
-/** The objects that use something, and the first few of the deployers that send it. */
-export type Usage = Users & { deployers: string[] };
-
-/** What one pass over a CRD's objects found. It holds counts and examples, never all objects. */
-export interface ObjectScan {
-  total: number;
-  findings: Finding[];
-  fieldsInUse: (Usage & { path: Pattern })[];
-  /** A digest of each shipped rule that some object fails already. */
-  failing: string[];
-  /** By version: the objects that another release's deployer sends at it. */
-  versionsInUse: Map<string, Usage>;
-  /** By each version that managedFields name: the latest write through it, of any client but crdlift. */
-  lastWrites: Map<string, { time: number; by?: string; object?: string }>;
-  /** The namespaces that hold objects, up to a few. A cluster-scoped object's is "". */
-  holders: Set<string>;
-  /** Whether Helm has deployed one of the objects for this release. */
-  hasHelmObjects: boolean;
-  /** How many objects change in each mode, and those that would then outgrow etcd. */
-  changes: Record<MigrationMode, number>;
-  tooLarge: Record<MigrationMode, Users>;
-  changesStatus: boolean;
-  /** By a step's key: the objects from which it takes a field that the shipped schema has. */
-  emptied: Map<string, Users>;
-  /** The sources of the moves that some object has a value for. */
-  moved: Set<string>;
-  /** By namespace: an object in it that a migration changes. */
-  namespaces: Map<string, string>;
-  /** A few objects that may lose a value, with which to try admission. */
-  samples: KubeObject[];
-  /** The objects with a value that may go. The fingerprint changes with those values. */
-  atRisk: { count: number; bytes: number; fingerprint: number };
-}
-
-export interface ScannedCrd {
-  upgrade: CrdUpgrade;
-  scan?: ObjectScan;
-  /** Why the objects could not be read. */
-  unreadable?: string;
-  /** Whether the deadline came before they had all been read. */
-  outOfTime?: boolean;
-}
-
-/** Whether this release is about to send an object anew, or delete it. */
-export type IsReplaced = (object: KubeObject) => boolean;
 
 const FINDINGS_PER_KIND = 50;
 const SAMPLES = 10;
+const MOST_EXEMPT = 500;
 const NAMED_DEPLOYERS = 3;
 export const FEW_NAMESPACES = 3;
 
@@ -86,8 +43,11 @@ export class ObjectScanner {
     changes: { copy: 0, finish: 0, bothShapes: 0 },
     tooLarge: { copy: noUsers(), finish: noUsers(), bothShapes: noUsers() },
     changesStatus: false,
-    emptied: new Map(),
-    moved: new Set(),
+    hasBlocked: false,
+    doubted: new Map(),
+    sent: new Map(),
+    defaulted: { early: false, late: false },
+    applied: new Set(),
     namespaces: new Map(),
     samples: [],
     atRisk: { count: 0, bytes: 0, fingerprint: 0 },
@@ -105,12 +65,16 @@ export class ObjectScanner {
     this.scan.total++;
     this.noteVersions(stored);
     if (this.view.needs !== "bodies") return;
+    if (isTooDeep(stored)) return this.noteFindings([objectTooDeep(stored)]);
     const object = new MigratedObject(stored, this.upgrade, this.view);
+    for (const when of ["early", "late"] as const)
+      this.scan.defaulted[when] ||= readsAsDefault(stored, this.view.defaults[when], this.view);
+    this.scan.hasBlocked ||= object.isBlocked;
     this.noteChanges(object);
     const risks = object.risks();
     if (risks) this.noteRisk(stored, risks);
     if ((risks || object.unplaced.length > 0) && this.scan.samples.length < SAMPLES) this.scan.samples.push(stored);
-    this.noteFindings([...migrationFindings(object, this.view), ...fieldsRevived(object, this.view)]);
+    this.noteFindings([...migrationFindings(object, this.view), ...removalsIgnored(object), ...valuesLacking(object)]);
     if (isAhead(this.upgrade.state) && this.view.target) this.noteFit(object, this.view.target);
   }
 
@@ -149,21 +113,29 @@ export class ObjectScanner {
     const { migrator, previews } = this.view;
     if (migrator === undefined) return;
     if (previews) notePreviews(this.upgrade.name, object, migrator, previews);
-    for (const { from } of movesIn(object.migrated.applied)) this.scan.moved.add(formatPath(from));
-    const { stored } = object;
-    const { changes, tooLarge, emptied, namespaces } = this.scan;
+    const { stored, migrated, witness, otherDeployer } = object;
+    const { changes, tooLarge, doubted, namespaces, applied, sent } = this.scan;
+    for (const { id } of migrated.merges.flatMap(({ run }) => [...run.applied])) applied.add(id);
+    const sources =
+      otherDeployer || object.deployers.length === 0
+        ? []
+        : migrated.merges.flatMap(({ cells }) => cells.flatMap((cell) => cell.sources));
+    for (const text of new Set(
+      sources.filter(({ path }) => witness.isDeployed(path)).map(({ pattern }) => formatPath(pattern)),
+    ))
+      sent.set(text, [...new Set([...(sent.get(text) ?? []), stored.metadata.name])].slice(0, MOST_EXEMPT));
     for (const mode of MIGRATION_MODES) {
       const after = object.after(mode);
-      if (equal(after, stored) && !needsRepair(stored)) continue;
+      if (after === stored && !needsRepair(stored)) continue;
       changes[mode]++;
       if (!equal(after.status, stored.status)) this.scan.changesStatus = true;
       if (isTooLarge(after, stored)) addUser(tooLarge[mode], objectName(stored));
       const { namespace } = stored.metadata;
       if (namespace && !namespaces.has(namespace)) namespaces.set(namespace, objectName(stored));
     }
-    for (const key of emptiedFields(object, this.upgrade, this.view)) {
-      if (!emptied.has(key)) emptied.set(key, noUsers());
-      addUser(emptied.get(key) ?? noUsers(), objectName(stored));
+    for (const id of doubtedSteps(object, this.upgrade)) {
+      if (!doubted.has(id)) doubted.set(id, noUsers());
+      addUser(doubted.get(id) ?? noUsers(), objectName(stored));
     }
   }
 
@@ -195,23 +167,21 @@ export class ObjectScanner {
     if (!isBlocked) this.noteFindings(findings);
 
     const isInUse = ({ origin, isDefault }: (typeof unplaced)[number]): boolean => {
-      const isSent = object.isSent(origin);
+      const isSent = object.witness.isDeployed(origin);
       if (isSent && !otherDeployer) return !isDefault && !isReplaced;
       return isSent || !isDefault;
     };
     const left = unplaced.filter((value) => !value.moved && !mistyped.some((at) => startsWith(value.path, at)));
-    const { migrator } = this.view;
-    const waiting = migrated.changes.filter(
-      (change) => change.original && (isBlocked || (object.isHeld(change) && migrator && canKeep(change, migrator))),
-    );
-    const paths = [...left.filter(isInUse), ...waiting].map(({ path }) => path);
+    const isWaiting = (path: Path): boolean =>
+      isBlocked || (object.isHeld(path) && !object.passIn("finish").taken.some((at) => equal(at, path)));
+    const paths = [...left.filter(isInUse).map(({ path }) => path), ...migrated.taken.filter(isWaiting)];
     const seen = new Set<string>();
-    for (const path of [...paths, ...migrated.conflicts.map(({ from }) => from), ...(isReplaced ? [] : mistyped)]) {
+    for (const path of [...paths, ...(isReplaced ? [] : mistyped)]) {
       const { key, pattern } = generalise(path, this.view.old, target);
       if (seen.has(key) || path[0] === "metadata") continue;
       seen.add(key);
       const usage = this.fields.get(key) ?? { path: pattern, ...noUsers(), deployers: [] };
-      const sender = object.isSent(path) ? (otherDeployer ?? object.deployers[0])?.description : undefined;
+      const sender = object.witness.isDeployed(path) ? (otherDeployer ?? object.deployers[0])?.description : undefined;
       addUsage(usage, objectName(stored) + (sender ? ` (sent by ${sender})` : ""), sender);
       this.fields.set(key, usage);
     }
@@ -234,7 +204,7 @@ export class ObjectScanner {
 
 /** A rollback is the way out of a failed upgrade, so only an object that can't be stored in the old version stops it. */
 function inRollback({ code, severity }: Finding, { conversion: { storeAs } }: CrdUpgrade): Partial<Finding> {
-  if (severity !== "error") return {};
+  if (severity !== "error" || code === "object-too-deep") return {};
   if (code !== "object-invalid" || storeAs === undefined) return { severity: "warning" };
   const remedy = `It can't be stored as ${storeAs}, so the operator has not been changed. Edit or delete it, and roll back again. ${howToAllow(code)} tries all the same.`;
   return { severity: "error", remedy };

@@ -1,4 +1,3 @@
-import { pathsOf } from "../../migration/steps.js";
 import { shellWord, type Finding } from "../../model/finding.js";
 import { formatPath, overlaps, type Pattern } from "../../model/path.js";
 import type { CrdRecord } from "../../model/record.js";
@@ -6,10 +5,11 @@ import { firstUser, listUsers } from "../../model/users.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { hasPlace } from "../../schema/walk.js";
 import { hiddenRevisions, olderOwnersClaim, revisionsClaim } from "./claims.js";
+import { convertCommand } from "../fences/choose.js";
 import type { PlanContext } from "../context.js";
-import { droppedVersions, olderOwners, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { droppedVersions, olderOwners } from "../assess/crd-upgrade.js";
 import { cleared, decideRemoval, type Hold, type Verdict } from "./gate.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 
 /** Rule 3: what the release drops and the CRD keeps, and whether all the rest may go. */
 export interface InUse {
@@ -71,7 +71,7 @@ export function objectsClaim({ upgrade: { view }, scan, unreadable }: ScannedCrd
 }
 
 function fieldClaims({ upgrade, scan }: ScannedCrd): { path: Pattern; claims: Hold[] }[] {
-  const isMigrated = (path: Pattern): boolean => upgrade.due.some(({ step }) => overlaps(pathsOf(step)[0], path));
+  const isMigrated = (path: Pattern): boolean => upgrade.due.some(({ step }) => overlaps(step.path, path));
   const set = (scan?.fieldsInUse ?? []).map((users) => {
     const claim: Hold = {
       whose: "another",
@@ -91,15 +91,9 @@ function fieldClaims({ upgrade, scan }: ScannedCrd): { path: Pattern; claims: Ho
   // The older operator goes on writing the values that a step changes in place, too.
   const changed = (migrator?.steps ?? [])
     .filter(({ kind }) => kind !== "default" && kind !== "refuse")
-    .map((step) => pathsOf(step)[0])
+    .map(({ path }) => path)
     .filter((path) => path[0] !== "metadata" && hasPlace(old, path) && !dropped.some((other) => overlaps(other, path)));
   return [...set, ...[...dropped, ...changed].map((path) => ({ path, claims: [olderOwnersClaim(older)] }))];
-}
-
-/** For the team that has the manifests. The paths of a hook's pod would mean nothing to it. */
-function convertCommand({ me: { chart }, migrations }: CrdUpgrade, flag = "--write"): string {
-  const release = chart ? shellWord(`./${chart}`) : `CRDS${migrations.length > 0 ? " --migrations MIGRATIONS" : ""}`;
-  return `crdlift convert MANIFESTS --crds ${release} ${flag}`;
 }
 
 function versionClaims(crd: ScannedCrd, version: string, context: PlanContext): Hold[] {

@@ -1,4 +1,4 @@
-import { isStamped } from "../../migration/copy-digests.js";
+import { COPIED_ANNOTATION } from "../../migration/base.js";
 import { admissionFor } from "../../model/admission.js";
 import {
   APPLIED,
@@ -16,13 +16,14 @@ import { isProtected, protection } from "../../model/protection.js";
 import type { Release } from "../../model/release.js";
 import { WAVES, type Wave } from "../../model/step.js";
 import { isApplied, managerFor, markedManifest } from "./carried.js";
-import { hasTried, type Part, type PlanContext } from "../context.js";
+import { type Part, type PlanContext } from "../context.js";
+import { hasTried } from "../../model/run-history.js";
 import { olderOwners } from "../assess/crd-upgrade.js";
 import { planDepartedResource, stillListed } from "./departed-resources.js";
 import { passOver } from "../crds/object-steps.js";
 import { operatorsOf } from "../rollout-steps.js";
 import { checkResource } from "../rules/resource-checks.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 import type { Step, StepOf } from "../step.js";
 
 /** The carried resources: checked and handed over in `pre`, applied and deleted in `post`. */
@@ -80,7 +81,7 @@ function shippedSteps(resource: ObservedResource, crds: ScannedCrd[], crdSteps: 
       manifest,
       manager: managerFor(self),
       isNew: !live,
-      inherits: live !== undefined && (live.metadata.annotations?.[APPLIED] === undefined || isStamped(live)),
+      inherits: live !== undefined && (!(APPLIED in annotations) || COPIED_ANNOTATION in annotations),
       admission: admissionFor(observed.admission, group, reference.plural),
       dryRun: dryRunOf(reference, phase === "pre", crds, crdSteps, context),
       pass: live && phase !== "pre" ? finishingPass(crd, crds, context) : undefined,

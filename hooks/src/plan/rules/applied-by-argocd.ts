@@ -2,7 +2,7 @@ import { howToAllow } from "../../model/allowance.js";
 import { toolOf } from "../../model/deployer.js";
 import type { Finding } from "../../model/finding.js";
 import { valueAt } from "../../model/path.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 import { specTakesAway } from "../specs/bridge.js";
 
 /** Where a hook's Job unpacks a chart's or a subchart's own crds/ folder. */

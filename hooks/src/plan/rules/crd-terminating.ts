@@ -1,5 +1,5 @@
 import type { Finding } from "../../model/finding.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** The server takes changes to a CRD that is being deleted, and then deletes it all the same. */
 export function crdTerminating({ name, live }: CrdUpgrade): Finding[] {

@@ -1,6 +1,6 @@
 import { howToAllow } from "../../model/allowance.js";
 import type { Finding } from "../../model/finding.js";
-import type { NewCrd } from "../assess/crd-upgrade.js";
+import type { NewCrd } from "../assess/types.js";
 
 /** To create it again would hide that its objects have gone with it. */
 export function crdVanished({ name, state }: NewCrd): Finding[] {

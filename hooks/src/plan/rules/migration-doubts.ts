@@ -1,80 +1,128 @@
-import { removedEnds } from "../../migration/later-side.js";
-import { fieldPathOf, ownsField } from "../../migration/ownership.js";
-import { isOurUpdate } from "../../migration/managed-fields.js";
-import { emptiesFieldOf } from "../../migration/progress.js";
-import { pathsOf } from "../../migration/steps.js";
+import { short } from "../../migration/base.js";
+import { progressOf } from "../../migration/progress.js";
+import type { Step } from "../../migration/step.js";
 import { howToAllow } from "../../model/allowance.js";
 import { schemaOf, storageVersion } from "../../model/crd.js";
-import { lastApplied } from "../../model/deployer.js";
 import type { Finding } from "../../model/finding.js";
+import { equal, own } from "../../model/json.js";
 import { objectName } from "../../model/kube.js";
-import { anyIndex, expand, formatPath, startsWith, type Path } from "../../model/path.js";
+import { expand, formatPath, overlaps, parsePattern, startsWith, valueAt } from "../../model/path.js";
 import { listUsers } from "../../model/users.js";
+import { defaultValue } from "../../schema/coerce.js";
+import { declares, nodeAt } from "../../schema/walk.js";
 import { isAhead } from "../assess/crd-state.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
-import type { DueStep } from "../assess/due-steps.js";
+import { takesDeclared, touches } from "../assess/due-steps.js";
+import type { CrdUpgrade } from "../assess/types.js";
+import { MARKER } from "../fences/ends.js";
+import { isMarked } from "../fences/marks.js";
 import type { MigratedObject } from "../objects/migrated-object.js";
-import type { ObjectView } from "../assess/object-view.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 
-/** A client that doesn't know a path removes it with each update, so a removal from one shape can't be trusted. */
-export function fieldsRevived({ stored }: MigratedObject, { migrator }: ObjectView): Finding[] {
-  if (migrator === undefined) return [];
-  const isAdopted = (path: Path): boolean => {
-    const fieldPath = fieldPathOf(stored, path, migrator.bridge);
-    const owners = (stored.metadata.managedFields ?? []).filter((entry) => ownsField(entry, fieldPath));
-    const isOwnField = fieldPath.length === path.length && owners.some((entry) => !isOurUpdate(entry));
-    return isOwnField || expand(lastApplied(stored.metadata), anyIndex(path)).length > 0;
-  };
-  return removedEnds(stored, migrator.steps)
-    .filter(({ left, isCopy }) => left[0] !== "status" && !(isCopy && isAdopted(left)))
-    .map(({ gone, left }) => ({
-      code: "removal-ignored",
-      severity: "warning",
-      object: objectName(stored),
-      path: formatPath(gone),
-      message: `was removed, but ${formatPath(left)} still holds the value, which therefore stays`,
-      remedy: "If the value was meant to go, remove it at both paths in one write.",
-    }));
-}
-
-/** The keys of the steps that take from this object a field which the shipped schema has. */
-export function emptiedFields({ migrated }: MigratedObject, upgrade: CrdUpgrade, view: ObjectView): string[] {
-  const takes = ({ step }: DueStep): boolean =>
-    migrated.changes.some((at) => at.kind === step.kind && startsWith(at.path, pathsOf(step)[0]));
-  return emptyingSteps(upgrade, view).flatMap((due) => (takes(due) ? [due.key] : []));
-}
-
-/** A name may have come back since a step was written. With no record, nothing says which meaning a value has. */
-export function migrationAmbiguous({ upgrade, scan }: ScannedCrd): Finding[] {
-  return emptyingSteps(upgrade, upgrade.view).flatMap(({ key, step, status }): Finding[] => {
-    const users = scan?.emptied.get(key);
-    if (users === undefined) return [];
-    const common = {
-      code: "migration-ambiguous",
-      crd: upgrade.name,
-      object: users.examples[0],
-      path: formatPath(pathsOf(step)[0]),
-    };
-    const message = `is in the new schema, yet a migration's ${step.kind} takes it from ${listUsers(users)}`;
-    if (step.kind !== "drop" || status !== "unknown") {
-      return [{ ...common, severity: step.kind === "drop" ? "warning" : "info", message }];
-    }
-    const remedy = `If the values date from before that migration, pass ${howToAllow("migration-ambiguous")}. If not, leave the step out.`;
-    return [{ ...common, severity: "error", message: `${message}, and no record says whether it has run`, remedy }];
+/** Law 4: somebody has removed one end, and nothing shows that the value was meant to go. */
+export function removalsIgnored({ stored, migrated, witness, view }: MigratedObject): Finding[] {
+  const cells = migrated.merges
+    .flatMap((merge) => merge.cells)
+    .filter(({ isWithdrawn, gone }) => !isWithdrawn && gone.length > 0);
+  return cells.flatMap((cell): Finding[] => {
+    const gone = cell.gone[0] ?? [];
+    const left = [cell, ...cell.sources].find(
+      ({ path, base }) => base.paths && short(valueAt(stored, path)) === base.paths,
+    );
+    const isTyped = declares(view.fenced, [MARKER]) && !isMarked(stored, gone);
+    // With no marker in the CRD, a source that has gone is the operator's usual doing.
+    const isUsual = !declares(view.fenced, [MARKER]) && gone !== cell.path && !view.undone;
+    if (!left || isTyped || isUsual || gone[0] === "status" || (gone !== cell.path && witness.isSent(left.path)))
+      return [];
+    const message = `was removed, but ${formatPath(left.path)} still holds the value, which therefore stays`;
+    const remedy = "If the value was meant to go, remove it at both paths in one write.";
+    return [
+      {
+        code: "removal-ignored",
+        severity: "warning",
+        object: objectName(stored),
+        path: formatPath(gone),
+        message,
+        remedy,
+      },
+    ];
   });
 }
 
-/** The drops of a shipped field that no object has. Were they left to run, they would take what is set from now on. */
-export function needlessDrops({ upgrade, scan }: ScannedCrd): string[] {
-  const drops = emptyingSteps(upgrade, upgrade.view).filter(({ step }) => step.kind === "drop");
-  return drops.flatMap(({ key, status }) => (scan && status === "unknown" && !scan.emptied.has(key) ? [key] : []));
+/** The ids of the steps that would take or overwrite a value of this object whose meaning is in doubt. */
+export function doubtedSteps({ content, migrated }: MigratedObject, upgrade: CrdUpgrade): string[] {
+  const schema = schemaOf(storageVersion(upgrade.isRollback ? upgrade.live.spec : upgrade.wanted));
+  const isSet = ({ path }: Step): boolean =>
+    expand(content, path).some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, path))));
+  const isTaken = (step: Step): boolean => migrated.taken.some((path) => startsWith(path, step.path));
+  return doubtful(upgrade).flatMap((step) =>
+    (step.vacates ? isSet(step) : upgrade.hasLostRecord && isTaken(step)) ? [step.id] : [],
+  );
 }
 
-function emptyingSteps({ due, state, shipped }: CrdUpgrade, view: ObjectView | undefined): DueStep[] {
-  // The migrator's own target may be a union with older versions.
-  const target = view?.migrator && schemaOf(storageVersion(shipped.crd.spec));
-  return due.filter(
-    ({ step, spansVersions }) => target && isAhead(state) && !spansVersions && emptiesFieldOf(step, target),
+/** Law 6: a path has one meaning in an upgrade. */
+export function migrationAmbiguous({ upgrade, scan }: ScannedCrd): Finding[] {
+  return doubtful(upgrade).flatMap(({ id, kind, path, vacates }): Finding[] => {
+    const users = scan?.doubted.get(id);
+    if (users === undefined) return [];
+    const allow = howToAllow("migration-ambiguous");
+    const [message, remedy] = !vacates
+      ? [
+          `would be overwritten in ${listUsers(users)}, and the record that says whether its \`set\` has run is gone`,
+          `If that step has not run, pass ${allow}. If it has, upgrade to the release that the cluster has first.`,
+        ]
+      : upgrade.isRollback
+        ? [
+            `is set by ${listUsers(users)}, and means something else to the older release`,
+            `Remove those values, or roll back through a release without the field. ${allow} goes ahead all the same.`,
+          ]
+        : [
+            `is in the new schema, yet a migration's ${kind} takes it from ${listUsers(users)}`,
+            `If the field is only deprecated, the step belongs in the release that drops it. If its name has come back, go through a release without it. ${allow} runs the step.`,
+          ];
+    return [
+      {
+        code: "migration-ambiguous",
+        severity: "error",
+        crd: upgrade.name,
+        object: users.examples[0],
+        path: formatPath(path),
+        message,
+        remedy,
+      },
+    ];
+  });
+}
+
+/** The steps that would take a shipped field which no object has. Were they left to run, they would take what is set from now on. */
+export function needlessSteps({ upgrade, scan }: ScannedCrd): string[] {
+  const steps =
+    upgrade.isRollback || !scan ? [] : doubtful(upgrade).filter(({ kind }) => kind !== "set" || !upgrade.hasLostRecord);
+  return steps.some(({ id }) => scan?.doubted.has(id)) ? [] : steps.map(({ id }) => id);
+}
+
+function doubtful({ due, state, view, unknown, record, live, isRollback, hasLostRecord }: CrdUpgrade): Step[] {
+  if (!view?.migrator || !isAhead(state)) return [];
+  if (isRollback) {
+    const kept = (record?.kept ?? []).flatMap((item) => ("field" in item ? [parsePattern(item.field)] : []));
+    const schema = schemaOf(storageVersion(live.spec));
+    const hasComeBack = (step: Step): boolean =>
+      own(progressOf(record).steps, step.id) === "finished" &&
+      takesDeclared(step, schema) &&
+      !kept.some((path) => overlaps(path, step.path));
+    return unknown.filter(
+      (step) => state.kind === "returning" && !step.when && hasComeBack(step) && declares(view.target ?? {}, step.path),
+    );
+  }
+  const steps = due
+    .filter(
+      ({ step, isDeclared, spansVersions }) =>
+        (isDeclared && !spansVersions && !step.when) || (hasLostRecord && step.kind === "set"),
+    )
+    .map(({ step }) => step);
+  // An earlier step that writes or reads such a field is as much in doubt.
+  const all = due.map(({ step }) => step);
+  return all.filter(
+    (step, i) =>
+      steps.includes(step) || all.slice(i + 1).some((later) => steps.includes(later) && touches(step, later)),
   );
 }

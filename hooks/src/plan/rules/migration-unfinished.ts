@@ -2,7 +2,7 @@ import { storageVersion, storedVersions } from "../../model/crd.js";
 import { shellWord, type Finding } from "../../model/finding.js";
 import type { PlanContext } from "../context.js";
 import { needsRewrite } from "../assess/crd-upgrade.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 
 /** Objects that are left over fail nothing: the bridge serves them as they are. */
 export function migrationUnfinished({ upgrade }: ScannedCrd, { settings: { me } }: PlanContext): Finding[] {

@@ -5,7 +5,7 @@ import { isAsRecorded } from "../../schema/recorded.js";
 import { withoutNames } from "../specs/bridge.js";
 import type { Part, PlanContext } from "../context.js";
 import { exactWrite } from "../crds/crd-write.js";
-import type { ShippedCrds } from "../commands/upgrade.js";
+import type { ShippedCrds } from "../objects/types.js";
 import { ownerClaims } from "../crds/prune.js";
 import { decideRemoval } from "../removal/gate.js";
 import type { Step } from "../step.js";
@@ -21,7 +21,8 @@ export function planNames({ missing, present }: ShippedCrds, context: PlanContex
   const gained = wanted.flatMap(({ spec, had }) =>
     namesOf(spec).flatMap((name) => (had && namesOf(had).includes(name) ? [] : [{ spec, name }])),
   );
-  if (gained.length === 0) return { steps: [], findings: [] };
+  const twice = wanted.flatMap(({ spec, had }) => namedTwice(spec, had));
+  if (gained.length === 0) return { steps: [], findings: twice };
   const claimed = new Set(gained.map(({ spec, name }) => `${name}.${spec.group}`));
   const steps = releasing(claimed, context);
   // What discovery says of a CRD is replaced by what it is about to be.
@@ -42,7 +43,19 @@ export function planNames({ missing, present }: ShippedCrds, context: PlanContex
     const message = `the name ${name} belongs to ${rival}`;
     return rival ? [[`${crd} ${rival}`, { code: "name-conflict", severity: "error", crd, message, remedy }]] : [];
   });
-  return { steps, findings: [...new Map(findings.toReversed()).values()] };
+  return { steps, findings: [...twice, ...new Map(findings.toReversed()).values()] };
+}
+
+/** The server accepts a new CRD with such a name, but not a change that brings one. */
+function namedTwice(spec: Named, had: Named | undefined): Finding[] {
+  const isNew = (name: string): boolean => had !== undefined && !had.names.shortNames?.includes(name);
+  const name = spec.names.shortNames?.find(
+    (short) => isNew(short) && [had?.names.singular, had?.names.plural].includes(short),
+  );
+  const message = `the short name ${name} is its own singular or plural, which the API server takes for a conflict`;
+  return name
+    ? [{ code: "name-conflict", severity: "error", crd: nameOf(spec), message, remedy: "Leave that short name out." }]
+    : [];
 }
 
 function releasing(claimed: ReadonlySet<string>, { observed, history, settings }: PlanContext): Step[] {

@@ -1,7 +1,7 @@
 import type { Finding } from "../../model/finding.js";
 import { describeIdentity } from "../../model/settings.js";
 import { specDigest } from "../../schema/normalise.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** Rule 5: says why the CRD won't become the shipped one. */
 export function notAhead({ name: crd, state, me: owner, live }: CrdUpgrade): Finding[] {

@@ -5,7 +5,7 @@ import type { Observed } from "../../model/observed.js";
 import { copyInPostRemedy } from "../../model/refusals.js";
 import { listUsers } from "../../model/users.js";
 import { isWrittenForRelease } from "../assess/crd-state.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 
 /** What a pass is known to fail on. Before the rollout that stops the upgrade; after it, the bridge stays. */
 export function objectsUnwritable(
@@ -16,7 +16,7 @@ export function objectsUnwritable(
 ): Finding[] {
   const { upgrade, scan } = crd;
   if (scan === undefined) return [];
-  const severity = isCopy && upgrade.state.kind !== "rolled-back" ? "error" : "warning";
+  const severity = isCopy && !upgrade.isRollback ? "error" : "warning";
   const common = { severity, crd: upgrade.name } as const;
   const large = scan.tooLarge[mode];
   const tooLarge: Finding = {

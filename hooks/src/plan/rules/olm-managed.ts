@@ -1,6 +1,6 @@
 import type { Finding } from "../../model/finding.js";
 import { specDigest } from "../../schema/normalise.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 export function olmManaged({ name, live, me }: CrdUpgrade): Finding[] {
   const keys = Object.keys({ ...live.metadata.labels, ...live.metadata.annotations });

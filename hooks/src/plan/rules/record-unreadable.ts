@@ -1,6 +1,6 @@
 import { shellWord, type Finding } from "../../model/finding.js";
 import { readRecord, RECORD_ANNOTATION } from "../../model/record.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** Without the record, a newer copy or another owner can't be told from none. */
 export function recordUnreadable({ name, live }: Pick<CrdUpgrade, "name" | "live">): Finding[] {

@@ -1,5 +1,5 @@
 import type { Finding } from "../../model/finding.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** A CRD's scope is immutable: the only way to change it is to delete every object. */
 export function scopeChanged({ name, live, shipped }: CrdUpgrade): Finding[] {

@@ -3,7 +3,7 @@ import type { Finding } from "../../model/finding.js";
 import { specTakesAway } from "../specs/bridge.js";
 import { isAhead } from "../assess/crd-state.js";
 import { objectsClaim } from "../removal/in-use.js";
-import type { ScannedCrd } from "../objects/scan.js";
+import type { ScannedCrd } from "../objects/types.js";
 
 export function unchecked(crd: ScannedCrd): Finding[] {
   const { name, view, state, live, wanted } = crd.upgrade;

@@ -1,7 +1,8 @@
 import { versionNamed, type CrdSpec } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import type { Observed } from "../../model/observed.js";
-import { droppedVersions, type CrdUpgrade } from "../assess/crd-upgrade.js";
+import { droppedVersions } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** The garbage collector looks an owner up by the version that its dependent names. */
 export function versionsUnserved(upgrade: CrdUpgrade, final: CrdSpec, { versionUses }: Observed): Finding[] {

@@ -4,7 +4,7 @@ import { crdRejected, shortened } from "../../model/refusals.js";
 import type { RunHistory } from "../../model/run-history.js";
 import { specDigest } from "../../schema/normalise.js";
 import type { Part } from "../context.js";
-import type { CrdUpgrade, NewCrd } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 
 /** A platform may own a CRD. If it already is what the release needs, the rest of the release goes on. */
 export function withDenial(part: Part, crd: CrdUpgrade | NewCrd, { denied }: RunHistory): Part {

@@ -1,4 +1,4 @@
-import { movesIn, pathsOf, type CompiledStep } from "../../migration/steps.js";
+import { isMove, type Step } from "../../migration/step.js";
 import {
   NO_CONVERSION,
   schemaOf,
@@ -13,10 +13,12 @@ import { equal, stringifyJson } from "../../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../../model/path.js";
 import { compareSchemas } from "../../schema/compare/schemas.js";
 import { withoutProse } from "../../schema/edit.js";
+import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { makeRoom } from "../../schema/make-room.js";
 import { mergeSchemas } from "../../schema/merge.js";
 import { withoutZeros } from "../../schema/normalise.js";
-import { withFieldsOf } from "../../schema/retain.js";
+import { retain, withFieldsOf } from "../../schema/retain.js";
+import { sharing, withRequiredOf } from "../../schema/share.js";
 import { hasPlace, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { withoutCa } from "./ca-bundle.js";
 
@@ -28,7 +30,7 @@ export function bridgeOf(
   old: CrdSpec,
   next: CrdSpec,
   stored: readonly string[],
-  steps: readonly CompiledStep[],
+  steps: readonly Step[],
   isConverted = usesWebhook(old),
 ): CrdSpec {
   const names = [...new Set([...next.versions, ...old.versions].map(({ name }) => name))];
@@ -42,7 +44,10 @@ export function bridgeOf(
     : withRoomFor(mergeSchemas(unionOf(old, relevant), unionOf(next, relevant)), steps);
   const withSchema = (version: CrdVersion): CrdVersion => {
     if (!matters(version) && !old.preserveUnknownFields) return version;
-    return { ...version, schema: { openAPIV3Schema: union ?? withRoomFor(mergedSchema(version, old, next), steps) } };
+    const own = mergedSchema(version, old, next);
+    const isLeaving = union && versionNamed(old, version.name) && !versionNamed(next, version.name)?.served;
+    const schema = isLeaving ? withRoomFor(besideOthers(own, union, steps), steps) : (union ?? withRoomFor(own, steps));
+    return { ...version, schema: { openAPIV3Schema: schema } };
   };
   return slimmed({
     ...next,
@@ -57,15 +62,40 @@ export function bridgeOf(
   });
 }
 
+/** A version that the release drops may stay served, and nothing else remembers its rules. */
+function besideOthers(own: Schema, union: Schema, steps: readonly Step[]): Schema {
+  const written = steps.flatMap(({ target }) => (target && nodeAt(own, target) ? [target] : []));
+  const wider = written.reduce((schema, path) => retain(schema, union, path), sharing(own, union, true));
+  const retyped = fieldsOnlyIn(union, wider, true).reduce((schema, path) => retain(schema, union, path), wider);
+  return withRequiredOf(retyped, union);
+}
+
+/** With no webhook, versions that are served together share their fields. Each keeps its own rules and defaults. */
+export function withSharedFields(spec: CrdSpec, moves: readonly Step[] = []): CrdSpec {
+  const schemas = spec.versions.filter(({ served, storage }) => served || storage).map(schemaOf);
+  if (usesWebhook(spec) || schemas.every((schema) => equal(schema, schemas[0]))) return spec;
+  const shared = mapSchemas(spec, (own, { served, storage }) => {
+    const wider = served || storage ? schemas.reduce((schema, other) => sharing(schema, other), own) : own;
+    // A default at an old path would look like a second value.
+    const sources = storage || wider === own ? [] : moves.filter(({ path }) => nodeAt(wider, path));
+    return sources.reduce((schema, { path }) => makeRoom(schema, path, true), wider);
+  });
+  return shared.versions.every(
+    (version, i) => schemaOf(version) === schemaOf(spec.versions[i] ?? version) || !version.schema,
+  )
+    ? spec
+    : shared;
+}
+
 /** For an older copy beside a newer: the fields that it needs, under the newer one's rules. */
-export function withFieldsFor(live: CrdSpec, older: CrdSpec, steps: readonly CompiledStep[]): CrdSpec {
+export function withFieldsFor(live: CrdSpec, older: CrdSpec, steps: readonly Step[]): CrdSpec {
   return mapSchemas(live, (schema, { name }) => {
     const sources = older.versions.filter((version) => version.name === name || !usesWebhook(live));
     const wider = sources
       .filter(({ served }) => served)
       .map(schemaOf)
       .reduce(withFieldsOf, schema);
-    return equal(wider, schema) ? schema : withRoomFor(wider, movesIn(steps));
+    return equal(wider, schema) ? schema : withRoomFor(wider, steps.filter(isMove));
   });
 }
 
@@ -150,12 +180,12 @@ export function withoutNames(spec: CrdSpec, isGiven: (shortName: string) => bool
 }
 
 /** A chart keeps its migrations for ever. A move whose source left the schema long ago needs no room. */
-export function withRoomFor(schema: Schema, steps: readonly CompiledStep[]): Schema {
+export function withRoomFor(schema: Schema, steps: readonly Step[]): Schema {
   const targets: Pattern[] = [];
   return steps.reduce((roomy, step) => {
-    if (step.kind === "refuse") return roomy;
-    if (step.kind !== "move" || equal(step.from, step.to)) return makeRoom(roomy, pathsOf(step)[0], false);
-    const { from, to } = step;
+    const { path: from, target: to } = step;
+    if (!to && !step.vacates) return roomy;
+    if (!to || equal(from, to)) return makeRoom(roomy, from, false);
     const applies = overlaps(from, to)
       ? nodeAt(schema, from.length < to.length ? from : to)?.[PRESERVE]
       : hasPlace(schema, from) || targets.some((target) => startsWith(from, target));

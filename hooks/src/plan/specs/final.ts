@@ -1,4 +1,4 @@
-import { movesIn, type Move } from "../../migration/steps.js";
+import { isMove, type Step } from "../../migration/step.js";
 import {
   NO_CONVERSION,
   schemaOf,
@@ -6,13 +6,26 @@ import {
   storedVersions,
   versionNamed,
   type CrdSpec,
+  type CrdVersion,
   type Schema,
 } from "../../model/crd.js";
 import { overlaps, type Pattern } from "../../model/path.js";
+import { withNode } from "../../schema/edit.js";
+import { fieldsOnlyIn } from "../../schema/lost-fields.js";
+import { withoutZeros } from "../../schema/normalise.js";
 import { retain } from "../../schema/retain.js";
-import { bridgeOf, mapSchemas, withRoomFor, withServed, withStatusOf, withStorage } from "./bridge.js";
+import { nodeAt } from "../../schema/walk.js";
+import {
+  bridgeOf,
+  mapSchemas,
+  withRoomFor,
+  withServed,
+  withSharedFields,
+  withStatusOf,
+  withStorage,
+} from "./bridge.js";
 import { endsWithWebhook } from "../assess/conversion-state.js";
-import type { CrdUpgrade } from "../assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../assess/types.js";
 
 /** Rule 3: the shipped spec, plus the fields and versions that are in use. */
 export function finalSpec(upgrade: CrdUpgrade, fields: readonly Pattern[], versions: readonly string[]): CrdSpec {
@@ -20,18 +33,30 @@ export function finalSpec(upgrade: CrdUpgrade, fields: readonly Pattern[], versi
   if (fields.length === 0 && versions.length === 0) return shipped;
   const union = withStorage(bridgeAfterRollout(upgrade), storageVersion(shipped).name);
   const isConverted = endsWithWebhook(upgrade.conversion);
-  // With no webhook, a version that stays served must have the same schema as the others.
-  const base = versions.length > 0 && !isConverted ? union : withFields(upgrade, fields);
+  const base = withFields(upgrade, fields);
   const listed = union.versions.flatMap((version) => {
-    if (versions.includes(version.name)) return [version];
+    if (versions.includes(version.name)) return [isConverted ? version : inNewTypes(version, base, upgrade)];
     const served = versionNamed(shipped, version.name)?.served;
     return served === undefined ? [] : [{ ...(versionNamed(base, version.name) ?? version), served }];
   });
-  return {
-    ...shipped,
-    versions: listed,
-    conversion: isConverted || listed.length === 1 ? shipped.conversion : NO_CONVERSION,
-  };
+  const conversion = isConverted || listed.length === 1 ? shipped.conversion : NO_CONVERSION;
+  const spec = { ...shipped, versions: listed, conversion };
+  return versions.length > 0 && !isConverted ? withSharedFields(spec) : spec;
+}
+
+/** A field that has changed in place can't hold both shapes, so an old version takes only what the operator can read. */
+function inNewTypes(version: CrdVersion, final: CrdSpec, { view }: CrdUpgrade): CrdVersion {
+  const [own, stored] = [schemaOf(version), schemaOf(storageVersion(final))];
+  const targets = (view?.migrator?.stages ?? []).flatMap(({ slots }) => slots.map(({ target }) => target));
+  const retyped = fieldsOnlyIn(stored, own, true).concat(
+    fieldsOnlyIn(own, stored, true).filter((path) => nodeAt(stored, path)),
+  );
+  const openAPIV3Schema = [...targets, ...retyped].reduce(
+    (schema, path) =>
+      withNode(schema, path, (node) => withoutZeros({ ...(nodeAt(stored, path) ?? node), default: node.default })),
+    own,
+  );
+  return { ...version, schema: { openAPIV3Schema } };
 }
 
 /** The bridge with the shipped conversion. It serves what that can convert to, and nothing else. */
@@ -54,11 +79,11 @@ export function bridgeAfterRollout(upgrade: CrdUpgrade): CrdSpec {
 function withFields({ wanted: spec, view, conversion }: CrdUpgrade, fields: readonly Pattern[]): CrdSpec {
   const open = [...fields];
   // Whoever still sends the source of a move sends nothing at its target, which then can't be required.
-  const moves: Move[] = [];
-  for (const move of movesIn(view?.migrator?.steps ?? [])) {
-    if (!open.some((path) => overlaps(path, move.from))) continue;
+  const moves: Step[] = [];
+  for (const move of (view?.migrator?.steps ?? []).filter(isMove)) {
+    if (!open.some((path) => overlaps(path, move.path))) continue;
     moves.push(move);
-    open.push(move.to);
+    open.push(move.target);
   }
   const widen = (schema: Schema, source: Schema | undefined): Schema => {
     const wider = fields.reduce((node, path) => retain(node, source, path), schema);

@@ -5,19 +5,23 @@ import { parseJson, parseObject, sha256, stringifyJson } from "../../model/json.
 import type { KubeObject } from "../../model/kube.js";
 import type { Identity } from "../../model/settings.js";
 import { isBackupIndex } from "../../model/stored-validators.js";
+import type { Undo } from "../../plan/objects/undo.js";
 
 /** Written last: parts that no index names are no backup. docs/reference/formats.md describes both. */
 export interface BackupIndex extends Identity {
-  format: 1;
+  /** In format 1, every object is whole. */
+  format: 1 | 2;
   id: string;
   created: string;
-  reason: "upgrade" | "restore" | "uninstall";
+  reason: "upgrade" | "rollback" | "restore" | "uninstall";
   /** Of what the upgrade ships, so that a retry finds its backup. */
   key: string;
   /** In a folder, which may serve many clusters: the UID of `kube-system`, or else the server's address. */
   cluster?: string;
   crds: { name: string; uid?: string; generation?: number }[];
   objects: number;
+  /** Whether it has a value that the upgrade left nowhere else. */
+  isOnlyCopy?: boolean;
   /** Joined, they are gzipped JSON lines. */
   parts: { bytes: number; sha256: string }[];
 }
@@ -25,7 +29,8 @@ export interface BackupIndex extends Identity {
 export type Entry =
   | { crd: Crd }
   /** `risks` are digests of the values for whose sake the object is here. A later copy counts, and keeps those. */
-  | { plural: string; risks: string[]; object: KubeObject };
+  | { plural: string; risks: string[]; object: KubeObject }
+  | { plural: string; risks: string[]; undo: Undo };
 
 export interface Listing {
   /** Oldest first. */

@@ -6,9 +6,9 @@ import { readableVersion, usesWebhook, type Crd } from "../../model/crd.js";
 import { showWords } from "../../model/hidden.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { DepartedCrd } from "../../model/observed.js";
-import type { CrdUpgrade } from "../../plan/assess/crd-upgrade.js";
+import type { CrdUpgrade } from "../../plan/assess/types.js";
 import { ObjectScanner } from "../../plan/planner.js";
-import type { IsReplaced, ScannedCrd } from "../../plan/objects/scan.js";
+import type { IsReplaced, ScannedCrd } from "../../plan/objects/types.js";
 import { walk } from "../../schema/walk.js";
 import type { RunContext } from "../context.js";
 

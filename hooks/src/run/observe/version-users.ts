@@ -5,7 +5,7 @@ import { servedVersions } from "../../model/crd.js";
 import type { VersionUse } from "../../model/observed.js";
 import { firstFew, listUsers } from "../../model/users.js";
 import { droppedVersions, FEW_NAMESPACES, needsRewrite } from "../../plan/planner.js";
-import type { ScannedCrd } from "../../plan/objects/scan.js";
+import type { ScannedCrd } from "../../plan/objects/types.js";
 import type { DaemonSet } from "../../workloads/types.js";
 import type { RunContext } from "../context.js";
 import { findDependents, type Dependents } from "./dependents.js";

@@ -2,20 +2,22 @@ import pMap from "p-map";
 import { ignoring, StoppedError } from "../../cluster/errors.js";
 import { readVersions } from "../../cluster/read-versions.js";
 import type { AdmissionController } from "../../model/admission.js";
-import { crdNameOf } from "../../model/carried.js";
+import { crdNameOf, sameObject } from "../../model/carried.js";
 import { usesWebhook, type Crd } from "../../model/crd.js";
 import type { Finding } from "../../model/finding.js";
 import { digest } from "../../model/json.js";
 import type { Observed, ObservedCrd, ObservedResources, ObservedWorkload } from "../../model/observed.js";
 import { readRecord, usableRecord } from "../../model/record.js";
 import type { Release, ShippedCrd } from "../../model/release.js";
-import type { CrdUpgrade } from "../../plan/assess/crd-upgrade.js";
-import { assessCrds, factsNeeded, planUpgrade, replacedIn } from "../../plan/planner.js";
-import type { IsReplaced, ScannedCrd } from "../../plan/objects/scan.js";
+import type { KubeObject } from "../../model/kube.js";
+import type { CrdUpgrade, ObjectView } from "../../plan/assess/types.js";
+import { assessCrds, factsNeeded, planUpgrade, replacedIn, stepsRecalled } from "../../plan/planner.js";
+import type { IsReplaced, ScannedCrd } from "../../plan/objects/types.js";
 import type { Plan } from "../../plan/step.js";
 import { specDigest } from "../../schema/normalise.js";
 import { isAsRecorded } from "../../schema/recorded.js";
 import { RunBackup } from "../backup/run-backup.js";
+import { recall } from "../backup/recall.js";
 import { crdBefore } from "../backup/take.js";
 import { checkReadable } from "../check-readable.js";
 import type { RunContext } from "../context.js";
@@ -45,6 +47,7 @@ export class Upgrade implements Operation {
   private readonly scans = new Map<string, { key: string; scan: ScannedCrd["scan"] }>();
   private readonly namespaces: Namespaces;
   private readonly versionUsers: VersionUsers;
+  private readonly recalled = new Map<string, ObjectView["saved"]>();
   private first?: ObservedCrd[];
   private controllers?: Promise<AdmissionController[]>;
   private workloads?: Promise<ObservedWorkload[] | undefined>;
@@ -83,7 +86,8 @@ export class Upgrade implements Operation {
     ]);
     const scan = (upgrade: CrdUpgrade): Promise<ScannedCrd> =>
       this.scan(upgrade, () => replacedIn(upgrade, { self, resources, revisions }, settings, history));
-    const { present, versionUses } = await this.scanAll(assessment.present, scan);
+    const upgrades = await pMap(assessment.present, (upgrade) => this.withMemory(upgrade, revisions), SCANS_AT_ONCE);
+    const { present, versionUses } = await this.scanAll(upgrades, scan);
     const missingNamespaces = await this.namespaces.missing([
       ...present.flatMap((crd) => [...(crd.scan?.namespaces.keys() ?? [])]),
       ...resources.shipped.flatMap(({ reference, live }) => (live ? [] : (reference?.namespace ?? []))),
@@ -131,6 +135,19 @@ export class Upgrade implements Operation {
       return after ? [{ before, after }] : [];
     });
     await checkReadable(this.context, (await Promise.all(outcomes)).flat());
+  }
+
+  /** With what the backups, and Helm's newest revision, have of its objects. */
+  private async withMemory(upgrade: CrdUpgrade, revisions: Observed["revisions"]): Promise<CrdUpgrade> {
+    const { name, view, self } = upgrade;
+    if (view?.migrator === undefined) return upgrade;
+    const steps = stepsRecalled(upgrade);
+    if (steps.size > 0 && !this.recalled.has(name))
+      this.recalled.set(name, await recall(this.context, upgrade, steps).catch(ignoring(403)));
+    const manifestOf = (object: KubeObject): KubeObject | undefined =>
+      revisions?.at(-1)?.objects.find((other) => sameObject(other, { ...object, ...object.metadata }, self.namespace))
+        ?.manifest;
+    return { ...upgrade, view: { ...view, saved: steps.size > 0 ? this.recalled.get(name) : undefined, manifestOf } };
   }
 
   private async observeWorkloads({ shipped }: ObservedResources): Promise<ObservedWorkload[] | undefined> {
@@ -199,13 +216,14 @@ export class Upgrade implements Operation {
   }
 
   private async scan(upgrade: CrdUpgrade, isReplaced: () => IsReplaced): Promise<ScannedCrd> {
-    const { name, view, live, state, bridge } = upgrade;
+    const { name, view, fenced: live, state, bridge } = upgrade;
     if (view === undefined || view.needs === "nothing") return { upgrade };
     const specs = view.needs === "bodies" && [
       specDigest(live.spec),
       view.migrator && specDigest(bridge),
       view.migrator?.steps.length,
       view.migrator?.running,
+      view.migrator && digest(view.fenced["x-kubernetes-validations"]),
     ];
     const key = digest([
       live.metadata.uid,

@@ -40,11 +40,12 @@ export class ObjectPasses {
     this.settledAt.set(crd, end);
     if (end - Date.now() < 50) return false;
     await this.untilSchemaSwapped();
+    if (pass.mode && pass.mode !== "copy") await noteIntent(this.context, pass);
     if (end - Date.now() > LEAST_SETTLE_MS / 2)
       this.early.set(crd, await rewriteEarly(this.context, pass, this.backup, end));
   }
 
-  async run({ action, crd, pass }: StepOf<"copy" | "migrate" | "rewrite" | "restore-owners">): Promise<Outcome> {
+  async run({ action, crd, pass }: StepOf<"copy" | "migrate" | "rewrite" | "pin-defaults" | "tidy">): Promise<Outcome> {
     const { cluster, progress, findings } = this.context;
     await this.untilSchemaSwapped();
     const wait = (this.settledAt.get(crd) ?? 0) - Date.now();
@@ -52,11 +53,14 @@ export class ObjectPasses {
     await cluster.sleep(Math.max(0, wait));
     const rewritten = this.early.get(crd);
     this.early.delete(crd);
+    if (pass.mode && pass.mode !== "copy") await noteIntent(this.context, pass);
     const { isComplete, failures } = await passObjects(this.context, pass, this.backup, rewritten);
+    if (isComplete && pass.pins && action !== "pin-defaults") this.context.history.pinned.add(pass.upgrade.name);
     if (isComplete) return;
+    if (pass.mayFail && !hasError(failures)) return void findings.push(...failures);
     if (pass.leaves)
       throw stranded(pass, failures, failures.length > 0 ? "some can't be written" : "the time-out came first");
-    if (action === "copy") {
+    if (action === "copy" || action === "pin-defaults") {
       const isRefused = failures.some(
         ({ code, message }) => code !== "object-not-written" || message.includes("denied"),
       );

@@ -6,7 +6,8 @@ import { objectName, type KubeObject } from "../../model/kube.js";
 import { shortened } from "../../model/refusals.js";
 import type { ObjectPass } from "../../plan/step.js";
 import type { RunBackup } from "../backup/run-backup.js";
-import type { RunContext } from "../context.js";
+import { isTooDeep, objectTooDeep } from "../../plan/planner.js";
+import { Halt, type RunContext } from "../context.js";
 import { objectsOf } from "../observe/objects.js";
 import { Pool } from "../pool.js";
 import { Cursor } from "./cursor.js";
@@ -131,6 +132,8 @@ async function eachObject(
       const total = remaining === undefined ? undefined : listed + remaining;
       for (const object of items) {
         if (!(isComplete = Date.now() <= until)) break pages;
+        if (writer.needsBodies && isTooDeep(object))
+          throw new Halt("failed", [{ ...objectTooDeep(object), crd: name }]);
         const job = jobFor(object, writer);
         await pool.add(async () => {
           await job();
@@ -151,7 +154,7 @@ async function eachObject(
   return isComplete;
 }
 
-/** So that `crdlift migrate` knows that the operator has rolled out, and what was to go. */
+/** So that `crdlift migrate` knows what was to go, and a rollback that some of it may have. */
 export async function noteIntent({ cluster }: RunContext, { upgrade, post }: ObjectPass): Promise<void> {
   if (post === undefined) return;
   await editRecord(

@@ -5,7 +5,7 @@ import { isAdmissionDenial } from "../../model/admission.js";
 import { schemaOf, versionNamed, type Crd, type CrdSpec } from "../../model/crd.js";
 import { withoutCollisions } from "../../model/field-set.js";
 import type { Finding } from "../../model/finding.js";
-import { equal } from "../../model/json.js";
+import { digest, equal } from "../../model/json.js";
 import type { Metadata } from "../../model/kube.js";
 import { unchangedSince } from "../../model/patch.js";
 import { formatPath, valueAt } from "../../model/path.js";
@@ -14,6 +14,7 @@ import { RECORD_ANNOTATION, usableRecord, writeRecord, type CrdRecord } from "..
 import { crdRejected } from "../../model/refusals.js";
 import type { RunHistory } from "../../model/run-history.js";
 import { firstFew } from "../../model/users.js";
+import { isFence } from "../../plan/planner.js";
 import type { CrdWrite } from "../../plan/step.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { caBundleOf, normaliseSpec, specDigest } from "../../schema/normalise.js";
@@ -55,20 +56,35 @@ export async function writeCrd({ cluster, history }: RunContext, write: CrdWrite
 /** Notes a refusal that the planner has an answer to. False if it is of another kind, or no news. */
 export function learnFrom(
   error: unknown,
-  { name, merged }: Pick<CrdWrite, "name" | "merged">,
+  { name, merged, spec, isReturn }: Pick<CrdWrite, "name" | "merged" | "spec" | "isReturn">,
   history: RunHistory,
 ): boolean {
   if (!isApiError(error) || error.code >= 500) return false;
   const { denied, celRefused } = history;
   if (isAdmissionDenial(error.message)) {
     if (denied.has(name)) return false;
-    denied.set(name, error.message);
+    if (isReturn) history.mayNotReturn.add(name);
+    else denied.set(name, error.message);
     return true;
   }
   const isAboutCel = error.code === 422 && error.message.includes("x-kubernetes-validations");
+  const fences = isAboutCel ? refusedFences(error.message, spec).filter((fence) => !celRefused.has(fence)) : [];
+  for (const fence of fences) celRefused.add(fence);
+  if (fences.length > 0) return true;
   if (merged === undefined || !isAboutCel || celRefused.has(merged)) return false;
   celRefused.add(merged);
   return true;
+}
+
+/** The server names each rule that it refuses by its index. */
+function refusedFences(message: string, { versions }: CrdSpec): string[] {
+  const places = message.matchAll(
+    /(?:versions\[(\d+)\]\.schema|validation)\.openAPIV3Schema\.x-kubernetes-validations\[(\d+)\]/g,
+  );
+  return [...places].flatMap(([, version = 0, index]) => {
+    const rule = versions[Number(version)]?.schema?.openAPIV3Schema?.["x-kubernetes-validations"]?.[Number(index)];
+    return rule && isFence(rule) ? [digest(rule.rule)] : [];
+  });
 }
 
 /** Rule 10: a reply that lacks a version, a field or a mark that was sent. */

@@ -1,4 +1,5 @@
-import { FIELD_MANAGER, type Request } from "../../cluster/cluster.js";
+import { FIELD_MANAGER } from "../../cluster/cluster.js";
+import type { Request } from "../../cluster/request.js";
 import { isApiError } from "../../cluster/errors.js";
 import { pathOf, resourceOf } from "../../cluster/paths.js";
 import * as managed from "../../migration/managed-fields.js";
@@ -11,9 +12,9 @@ import type { KubeObject } from "../../model/kube.js";
 import { jsonPatch, unchangedSince, withEntries } from "../../model/patch.js";
 import { formatPath, startsWith, valueAt, type Path } from "../../model/path.js";
 import { firstFew } from "../../model/users.js";
-import type { ObjectView } from "../../plan/assess/object-view.js";
+import type { ObjectView } from "../../plan/assess/types.js";
 import type { ObjectWrite } from "../../plan/objects/object-write.js";
-import { planObjectWrite } from "../../plan/planner.js";
+import { planObjectWrite, readsAsDefault } from "../../plan/planner.js";
 import type { ObjectPass } from "../../plan/step.js";
 import { hasPlace } from "../../schema/walk.js";
 import type { RunBackup } from "../backup/run-backup.js";
@@ -70,7 +71,11 @@ export class ObjectWriter {
       spared,
     };
     this.hasStatus = versionNamed(spec, view.version)?.subresources?.status !== undefined;
-    this.needsBodies = pass.mode !== undefined || pass.lists !== undefined || pass.admission.mutating.length > 0;
+    this.needsBodies =
+      pass.mode !== undefined ||
+      pass.tidies !== undefined ||
+      (pass.pins !== undefined && !pass.rewrite) ||
+      pass.admission.mutating.length > 0;
   }
 
   /** Returns the resourceVersion that the object was left with. One that has gone meanwhile counts as done. */
@@ -80,13 +85,15 @@ export class ObjectWriter {
     let object: KubeObject | undefined = listed;
     for (let attempt = 0, refusals = 0; object !== undefined; attempt++) {
       try {
-        const write = planObjectWrite(
+        const { pins, rewrite, upgrade } = this.pass;
+        const write = planObjectWrite(object, this.pass, this.view);
+        if (write.losing && !this.isDryRun) await this.backup.topUp(upgrade.live.spec.names.plural, write.losing);
+        object = await this.send(
+          path,
           object,
-          this.pass,
-          this.view,
-          (risks) => this.isDryRun || this.backup.holds(listed, risks),
+          write,
+          mustStore || (!!pins && !rewrite && readsAsDefault(object, pins, this.view)),
         );
-        object = await this.send(path, object, write, mustStore);
         if (!write.isPartial || this.isDryRun) return object.metadata.resourceVersion;
       } catch (error) {
         // A 404 for the namespace leaves the object stored.
@@ -115,11 +122,11 @@ export class ObjectWriter {
   }
 
   private async send(path: string, stored: KubeObject, write: ObjectWrite, mustStore: boolean): Promise<KubeObject> {
-    const { after, claims, lost, moved } = write;
+    const { after, claims, lost } = write;
     if (after === stored && !this.needsTidying(stored)) {
       return mustStore ? this.patch(path, stored, stored, write, true) : stored;
     }
-    if (this.pass.lists) return this.patch(path, stored, after, write);
+    if (this.pass.tidies?.lists.length) return this.patch(path, stored, after, write);
     let current = stored;
     // Status goes first: the digests, which the next write stores, must never describe a copy that isn't there.
     if (this.hasStatus)
@@ -135,7 +142,6 @@ export class ObjectWriter {
       write,
       mustStore && current === stored,
     );
-    if (moved !== undefined && !this.isDryRun) this.context.history.moved.add(moved);
     // Whoever changes a field comes to own it, so giving it back takes a write of its own.
     if (!this.needsTidying(current)) return current;
     return this.patch(path, current, this.tidied(current, managed.pendingClaims(current)), write);
@@ -198,7 +204,12 @@ export class ObjectWriter {
   /** A webhook built on Go types leaves out the empty values of the fields that it knows, and means the same. */
   private lost(sent: KubeObject, reply: KubeObject, { targets, spare }: ObjectWrite): Path[] {
     const { target = this.view.old } = this.view;
-    return lostValues(sent, reply).filter((path) => {
+    // Law 5: a label or an annotation that a value has moved to must stay too.
+    const stripped = targets.filter(
+      (path) =>
+        path[0] === "metadata" && valueAt(sent, path) !== undefined && valueAt(sent, path) !== valueAt(reply, path),
+    );
+    return [...stripped, ...lostValues(sent, reply)].filter((path) => {
       const isAmong = (paths: Path[]): boolean => paths.some((other) => startsWith(path, other));
       const isOmitted = !valueAt(sent, path) && valueAt(reply, path) === undefined;
       return !isAmong(spare) && !(isOmitted && hasPlace(target, path) && !isAmong(targets));

@@ -1,4 +1,5 @@
-import { pathsOf, stepsOf, type CompiledStep } from "../../migration/steps.js";
+import { stepsOf } from "../../migration/kinds/index.js";
+import type { Step } from "../../migration/step.js";
 import { schemaOf, storageVersion, namesWebhook, type Crd, type CrdVersion, type Schema } from "../../model/crd.js";
 import type { Migration } from "../../model/migration.js";
 import { formatPath } from "../../model/path.js";
@@ -71,9 +72,9 @@ function insideSchemas(crds: Pair<Crd>, migrations: readonly Migration[]): CrdCh
 }
 
 /** An older version that stays served as it was is not what a step leads to. */
-function keepsOldShape({ before, after }: Pair<Schema>, step: CompiledStep): boolean {
-  const [was, is] = [before, after].map((schema) => nodeAt(schema, pathsOf(step)[0]));
-  if (was === undefined || is === undefined || step.kind === "default" || step.kind === "set") return false;
+function keepsOldShape({ before, after }: Pair<Schema>, step: Step): boolean {
+  const [was, is] = [before, after].map((schema) => nodeAt(schema, step.path));
+  if (was === undefined || is === undefined || step.creates) return false;
   return was.type === is.type && (was.enum ?? []).every((value) => is.enum?.includes(value) ?? true);
 }
 

@@ -1,4 +1,5 @@
-import type { CompiledStep, Move } from "../../migration/steps.js";
+import { isMove, lastReader, type Step } from "../../migration/step.js";
+import { actionOf } from "../../model/migration.js";
 import type { Schema } from "../../model/crd.js";
 import { clone, equal, own, quote, setOwn, type Json } from "../../model/json.js";
 import { anyIndex, EACH, formatPath, startsWith, type Pattern } from "../../model/path.js";
@@ -12,11 +13,13 @@ import { compareSchemas } from "./schemas.js";
  * Compares the new schema with the old one as the migrations leave it. So a moved field is judged at its new place,
  * where it may still break: by another type, a tighter bound, or a field inside it that has nowhere to go.
  */
-export function compareAfterMigrations(schemas: Pair<Schema>, steps: readonly CompiledStep[]): Change[] {
+export function compareAfterMigrations(schemas: Pair<Schema>, steps: readonly Step[]): Change[] {
   if (steps.length === 0) return compareSchemas(schemas);
   const migrated = clone(schemas.before);
   const covered = steps.flatMap((step) =>
-    applyStep(step, migrated, schemas.after).map((change) => byMigration(change, step.migration ?? "")),
+    applyStep(step, migrated, schemas.after, lastReader(step, steps) !== step).map((change) =>
+      byMigration(change, step.migration),
+    ),
   );
   const remaining = compareSchemas({ before: migrated, after: schemas.after });
   // A value that a step put where the new schema has no place is reported there, as removed.
@@ -30,22 +33,16 @@ function byMigration(change: Covered, name: string): Change {
 }
 
 /** What a step does only `when` something holds covers nothing: the other objects stay as they are. */
-function applyStep(step: CompiledStep, schema: Schema, target: Schema): Covered[] {
+function applyStep(step: Step, schema: Schema, target: Schema, feedsMore: boolean): Covered[] {
+  const [kind, body] = actionOf(step.written);
   if (step.when) return [];
-  switch (step.kind) {
-    case "move":
-      return move(schema, target, step);
-    case "map":
-      return map(schema, target, step.path, Object.fromEntries(step.pairs as [string, Json][]));
-    case "default":
-      return setDefault(schema, target, step.path, step.value);
-    case "set":
-      return set(schema, target, step.path);
-    case "drop":
-      return detach(schema, step.path) ? [{ code: "field-removed", message: "is dropped", path: step.path }] : [];
-    case "refuse":
-      return [];
-  }
+  if (isMove(step)) return move(schema, target, step, feedsMore);
+  if (kind === "map") return map(schema, target, step.path, body.values as Record<string, Json>);
+  if (kind === "default") return setDefault(schema, target, step.path, body.value ?? null);
+  if (step.target) return set(schema, target, step.path);
+  return step.vacates && detach(schema, step.path)
+    ? [{ code: "field-removed", message: "is dropped", path: step.path }]
+    : [];
 }
 
 /** What an expression gives can't be known here. `plan` and `convert` check it on each object. */
@@ -84,7 +81,12 @@ function detach(schema: Schema, path: Pattern): { node: Schema; wasRequired: boo
   return { node, wasRequired };
 }
 
-function move(schema: Schema, target: Schema, { from, to, value, feedsMore }: Move): Covered[] {
+function move(
+  schema: Schema,
+  target: Schema,
+  { path: from, target: to, value }: Step & { target: Pattern },
+  feedsMore: boolean,
+): Covered[] {
   const source = nodeAt(schema, from);
   if (source === undefined) return [];
   const node = (value && nodeAt(target, to)) ?? source;

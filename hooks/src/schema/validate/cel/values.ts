@@ -32,6 +32,13 @@ const RESERVED = new Set(
   ),
 );
 const ESCAPES: Record<string, string> = { __: "__underscores__", ".": "__dot__", "-": "__dash__", "/": "__slash__" };
+
+/** A field's name as a CRD's rule has to spell it; undefined if none can. */
+export function celName(field: string): string | undefined {
+  if (!/^[A-Za-z_./-][\w./-]*$/.test(field)) return undefined;
+  return RESERVED.has(field) ? `__${field}__` : field.replace(/__|[-./]/g, (found) => own(ESCAPES, found) ?? found);
+}
+
 const TEXT: Schema = { type: "string" };
 const METADATA: Schema = { type: "object", properties: { name: TEXT, generateName: TEXT } };
 

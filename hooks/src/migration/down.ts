@@ -1,0 +1,75 @@
+import type { Schema } from "../model/crd.js";
+import { equal } from "../model/json.js";
+import type { KubeObject } from "../model/kube.js";
+import { formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
+import { coerce } from "../schema/coerce.js";
+import { hasPlace, nodeAt } from "../schema/walk.js";
+import { Base, EDITED, short } from "./base.js";
+import { placesOf } from "./edit.js";
+import { endsAt } from "./merge.js";
+import type { Entry, Migrated, Migrator } from "./migrate.js";
+import type { Slot } from "./slots.js";
+import { destination, isMove, type Step } from "./step.js";
+import { up } from "./up.js";
+
+/** The steps that lead back to an older schema. `up` of these is `down`. */
+export function reversed(steps: readonly Step[], older: Schema, hasRun: (step: Step) => boolean = () => true): Step[] {
+  return steps.reduce<Step[]>((later, step) => {
+    // A path that an earlier step has vacated meant something else in the older release.
+    const homeOf = (path: Pattern): Pattern | undefined =>
+      later.some((other) => isMove(other) && other.vacates && equal(other.target, path)) && !equal(path, step.path)
+        ? undefined
+        : destination(path, later);
+    const action = step.reverse({
+      nodeAt: (path) => homeOf(path) && nodeAt(older, homeOf(path) ?? []),
+      hasPlace: (path) => !!homeOf(path) && hasPlace(older, homeOf(path) ?? []),
+      hasRun: hasRun(step),
+    });
+    const { id, key, migration, kind, written } = step;
+    return action ? [{ ...action, id, key, migration, kind, written, isReverse: true }, ...later] : later;
+  }, []);
+}
+
+export interface Leftovers {
+  paths: Set<string>;
+  notes: Entry[][];
+}
+
+/**
+ * What of the new shape has to outlast a rollback, since `up` would not give it back. The result of a `set` keeps its base,
+ * or gets one that says that it has been edited. Otherwise the next upgrade could not tell whose it is.
+ */
+export function leftovers(
+  stored: KubeObject,
+  back: Migrated,
+  forwards: Migrator,
+  older: Schema,
+  hasRun: (step: Step) => boolean,
+): Leftovers {
+  const old = coerce(back.object, older).object;
+  const again = coerce(up(old, forwards.steps, forwards).object, forwards.bridge).object;
+  const base = new Base(stored, forwards.ends, forwards.bridge);
+  const restored = back.merges.flatMap(({ run }) => run.restored).map(formatPath);
+  const differs = (path: Path): boolean =>
+    valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
+  const noteOn = (slot: Slot, path: Path): Entry[] => {
+    const ends = endsAt(slot, path);
+    const known = base.find(stored, ends) ?? [];
+    if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
+    if (!differs(path) || restored.includes(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun)))
+      return [];
+    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
+    return ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
+  };
+  const sets = forwards.stages.flatMap(({ slots }) => slots.filter(({ isSet }) => isSet));
+  const isMiddle = (path: Path): boolean =>
+    forwards.steps.some((step) => step.vacates && !step.when && startsWith(path, step.path));
+  const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
+  const paths = back.taken.filter(
+    (path) => isTarget(path) && !isMiddle(path) && differs(path) && !hasPlace(older, path),
+  );
+  return {
+    paths: new Set(paths.map(formatPath)),
+    notes: sets.flatMap((slot) => placesOf(stored, slot.target).map((path) => noteOn(slot, path))),
+  };
+}

@@ -1,0 +1,53 @@
+import { equal, isObject, type Json } from "../../model/json.js";
+import { valueAt, type Path } from "../../model/path.js";
+import { misfits } from "../../schema/misfits.js";
+import { sameShape } from "../../schema/shape.js";
+import { hasPlace, nodeAt } from "../../schema/walk.js";
+import { isEmpty, put } from "../edit.js";
+import type { Expression } from "../expression.js";
+import { originsOf, type Draft } from "../step.js";
+
+// Where both ends of a move are one field, only its shape says whether a value has been through the move already.
+
+/** `port` to `port.number`, or back. */
+export function rewrap(draft: Draft, from: Path, to: Path): void {
+  const { object, step } = draft;
+  const stored = valueAt(object, from) ?? null;
+  if (to.length > from.length && isWrapped(draft, stored, from, to)) return;
+  if (to.length < from.length && !equal(valueAt(object, to), wrapped(stored, from.slice(to.length))))
+    return draft.fail(from, "has other fields beside it, which the move would overwrite");
+  const value = step.value ? draft.compute(step.value, from) : stored;
+  if (value !== undefined) draft.move(from, to, value);
+}
+
+export function recompute(draft: Draft, expression: Expression, path: Path): void {
+  const stored = valueAt(draft.object, path) ?? null;
+  const [node, wrapper] = [draft.nodeAfter(path), draft.nodeAfter(path, "in place")];
+  if (stored === null || (wrapper?.type !== undefined && wrapper !== node && misfits(stored, wrapper).length === 0))
+    return;
+  const earlier = draft.steps.slice(0, draft.steps.indexOf(draft.step));
+  const olds = [path, ...originsOf(path, earlier)].flatMap((origin) => nodeAt(draft.shapes.bridge, origin) ?? []);
+  const fits = misfits(stored, node).length === 0;
+  if (fits && node?.type !== undefined && olds.some((old) => !sameShape(node, old))) return;
+  const { value, error } = draft.evaluate(expression, path, stored);
+  if (error !== undefined) return fits ? undefined : draft.fail(path, error);
+  if (fits && value !== undefined) {
+    const isTold = draft.shapes.isOffline ? !nodeAt(draft.shapes.target, path) : (node ?? olds[0])?.type !== undefined;
+    if (misfits(value, node).length > 0 || !(isTold || equal(draft.evaluate(expression, path, value).value, value)))
+      return;
+  }
+  draft.move(path, path, value);
+}
+
+function wrapped(value: Json, path: Path): Json | undefined {
+  const wrapper = {};
+  put(wrapper, ["value", ...path], value);
+  return valueAt(wrapper, ["value"]);
+}
+
+function isWrapped(draft: Draft, value: Json, from: Path, to: Path): boolean {
+  if (typeof to[from.length] === "number") return value === null || Array.isArray(value);
+  if (!isObject(value)) return value === null;
+  const fitsAsItIs = Object.keys(value).some((key) => hasPlace(draft.shapes.target, [...from, key]));
+  return isEmpty(value) || fitsAsItIs || valueAt(draft.object, to) !== undefined;
+}

@@ -1,0 +1,133 @@
+import { equal } from "../model/json.js";
+import { overlaps, startsWith, type Pattern } from "../model/path.js";
+import { nodeAt } from "../schema/walk.js";
+import { destination, inputsOf, isMove, lastReader, type Shapes, type Step } from "./step.js";
+
+/** A path of the new shape that steps write, and the paths of the old shape that its value comes from. */
+export interface Slot {
+  target: Pattern;
+  sources: Pattern[];
+  /** The steps that its value goes through, and what else their expressions read. */
+  steps: Step[];
+  inputs: Pattern[];
+  /** Whether its value builds on what the path held, and whether a `set` gives it. Either is done once (law 7). */
+  adds: boolean;
+  isSet: boolean;
+  isPost: boolean;
+  /** Whether a later pass must know the value for a copy: `up` may no longer give it, or a step would read it. */
+  mayTurn: boolean;
+}
+
+/** Steps that are merged as one. A shape from the middle of a chain lies between two stages, where the CRD has it. */
+export interface Stage {
+  steps: Step[];
+  slots: Slot[];
+  sources: { pattern: Pattern; isMoved: boolean }[];
+}
+
+export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes): Stage[] {
+  const shiftsItems = (step: Step): boolean => !step.target && !!step.vacates && typeof step.path.at(-1) !== "string";
+  const groups: Step[][] = [];
+  for (const step of steps) {
+    const group = groups.at(-1) ?? [];
+    const isMiddle = step.vacates && group.some((at) => isMove(at) && at.vacates && startsWith(step.path, at.target));
+    const begins =
+      group[0]?.isReverse !== step.isReverse ||
+      [step, ...group].some(shiftsItems) ||
+      (isMiddle && (isOffline || nodeAt(bridge, step.path)));
+    if (group.length === 0 || (begins && group.every((at) => group.includes(lastReader(at, steps)))))
+      groups.push([step]);
+    else group.push(step);
+  }
+  return groups.map((group) => stageOf(group, steps.slice(0, steps.indexOf(group[0] as Step))));
+}
+
+function stageOf(steps: Step[], earlier: Step[]): Stage {
+  const targets = steps.flatMap(({ path, target, vacates }, i) => {
+    const written = target
+      ? vacates
+        ? target
+        : shorter(path, target)
+      : vacates && typeof path.at(-1) !== "string"
+        ? path.slice(0, -1)
+        : undefined;
+    if (written === undefined) return [];
+    const later = steps.slice(i + 1);
+    // Where a later move has a condition, the value may end up at either path.
+    const homes = [later, later.filter(({ when }) => !when)].map((some) => destination(target ?? written, some));
+    return homes.flatMap((home) =>
+      home ? [outside(overlaps(home, written) ? shorter(home, written) : home, path)] : [],
+    );
+  });
+  const sources = steps.flatMap(({ path, vacates, target }, i) => {
+    const home = destination(path, steps.slice(i));
+    const isBrought = steps.slice(0, i).some((at) => at.vacates && at.target && startsWith(path, at.target));
+    const leaves = target || vacates ? !home || !overlaps(home, path) || (vacates && !target) : false;
+    const isItem = !target && typeof path.at(-1) !== "string";
+    return leaves && !isBrought && !isItem
+      ? [{ pattern: outside(path, home ?? path), isMoved: !!home && !equal(home, path) }]
+      : [];
+  });
+  const patterns = outermost(sources.map(({ pattern }) => pattern));
+  return {
+    steps,
+    slots: outermost(targets).map((target) => slotOf(target, steps, patterns, earlier)),
+    sources: patterns.map((pattern) => ({
+      pattern,
+      isMoved: sources.some((at) => at.isMoved && overlaps(at.pattern, pattern)),
+    })),
+  };
+}
+
+function slotOf(target: Pattern, all: Step[], sources: Pattern[], earlier: Step[]): Slot {
+  const [steps, read] = feeding(target, all);
+  const own = steps.filter((step) =>
+    overlaps(destination(step.target ?? step.path, all.slice(all.indexOf(step) + 1)) ?? [], target),
+  );
+  const feeds = sources.filter((source) => !overlaps(source, target) && read.some((path) => overlaps(path, source)));
+  const addsToItself = (step: Step): boolean =>
+    inputsOf({ ...step, when: undefined }).some((input) => startsWith(input, step.target ?? step.path));
+  const isRead = all.some((step) => inputsOf(step).some((input) => overlaps(input, target)));
+  return {
+    target,
+    mayTurn:
+      isRead || feeds.length > 0 || own.some(({ kind, when, isReverse }) => when || (kind === "set" && !isReverse)),
+    sources: outermost(feeds.map((source) => outside(source, target))),
+    steps: own,
+    inputs: steps.flatMap((step) => inputsOf(step)),
+    adds: own.some(addsToItself),
+    isSet: own.some(({ kind, isReverse }) => kind === "set" && !isReverse),
+    isPost: feeding(target, [...earlier, ...all])[0].some(({ isPost }) => isPost),
+  };
+}
+
+/** The steps that a path's value depends on, and all that they read. */
+function feeding(target: Pattern, steps: Step[]): [Step[], Pattern[]] {
+  const read = [target];
+  const feeders = steps.toReversed().filter((step) => {
+    const written = step.target ?? (step.vacates && typeof step.path.at(-1) !== "string" ? step.path : undefined);
+    return written && read.some((path) => overlaps(path, written)) && read.push(step.path, ...inputsOf(step));
+  });
+  return [feeders.reverse(), read];
+}
+
+/** A list that only one end of a move is in counts as a whole: its items have no counterparts to be compared with. */
+function outside(end: Pattern, other: Pattern): Pattern {
+  const cut = end.findIndex(
+    (key, i) =>
+      typeof key === "number" || (typeof key === "symbol" && !equal(end.slice(0, i + 1), other.slice(0, i + 1))),
+  );
+  return cut < 0 ? end : end.slice(0, cut);
+}
+
+function shorter(a: Pattern, b: Pattern): Pattern {
+  return a.length < b.length ? a : b;
+}
+
+function outermost(patterns: Pattern[]): Pattern[] {
+  const covers = (other: Pattern, path: Pattern): boolean =>
+    other.every((key, i) => i < path.length && (key === path[i] || typeof key === "symbol"));
+  return patterns.filter(
+    (path, i) => !patterns.some((other, j) => covers(other, path) && (j < i || !equal(other, path))),
+  );
+}

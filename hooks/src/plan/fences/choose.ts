@@ -1,0 +1,82 @@
+import { stepsOf } from "../../migration/kinds/index.js";
+import { migratorFor, type Migrator } from "../../migration/migrate.js";
+import { schemaOf, storageVersion, versionNamed, type CrdSpec } from "../../model/crd.js";
+import { shellWord } from "../../model/finding.js";
+import type { Phase } from "../../model/settings.js";
+import { specDigest } from "../../schema/normalise.js";
+import { declares, hasPlace } from "../../schema/walk.js";
+import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
+import type { CrdUpgrade, NewCrd } from "../assess/types.js";
+import { MARKER } from "./ends.js";
+import { forBothOperators, forOldClients, type Fencing } from "./spec.js";
+
+type Exempt = ReadonlyMap<string, string[]>;
+
+/** The fences of the CRD that a run begins with. Each `pre` of an upgrade sets them anew, and nothing else does. */
+export function fencingFor(
+  upgrade: CrdUpgrade,
+  phase: Phase | undefined,
+  exempt?: Exempt,
+): Fencing | "as-it-is" | undefined {
+  const { state, view, live, bridge, record } = upgrade;
+  if (isAhead(state)) {
+    const isSet = isWrittenForRelease(state) && (phase !== "pre" || state.kind !== "bridged");
+    return isSet ? "as-it-is" : bridgeFencing(upgrade, exempt);
+  }
+  // Two owners must not take turns at setting them.
+  const isSame = specDigest(bridge) === specDigest(live.spec);
+  if (!view?.migrator || (isSame && hasMarker(upgrade))) return isSame ? "as-it-is" : undefined;
+  const theirs = stepsOf(record?.migrations ?? []).filter(
+    ({ id }) => !view.migrator?.steps.some((step) => step.id === id),
+  );
+  return forBothOperators([view.migrator, migratorFor(theirs, view.migrator)], view.version, exempt);
+}
+
+export function hasMarker({ view }: CrdUpgrade): boolean {
+  return view !== undefined && declares(view.fenced, [MARKER]);
+}
+
+/** For a first install of a release that serves versions on both sides of a move. */
+export function firstFencing(crd: NewCrd): Fencing | undefined {
+  const steps = crd.due.flatMap(({ step, spansVersions }) => (spansVersions ? [step] : []));
+  const version = storageVersion(crd.wanted);
+  const migrator =
+    steps.length > 0 ? migratorFor(steps, { target: schemaOf(version), bridge: schemaOf(version) }) : undefined;
+  return migrator && oldClientFencing(crd, migrator, version.name, crd.wanted);
+}
+
+export function bridgeFencing({ view }: CrdUpgrade, exempt?: Exempt): Fencing | undefined {
+  return view?.migrator && forBothOperators([view.migrator], view.version, exempt);
+}
+
+/** The fences of the CRD that an upgrade ends with. It `isOpen` for an older owner, or an object that could not be migrated. */
+export function finalFencing(upgrade: CrdUpgrade, final: CrdSpec, isOpen: boolean): Fencing | undefined {
+  const { view, shipped } = upgrade;
+  if (!view?.migrator || final === shipped.crd.spec) return undefined;
+  return isOpen ? bridgeFencing(upgrade) : oldClientFencing(upgrade, view.migrator, view.version, final);
+}
+
+function oldClientFencing(crd: NewCrd | CrdUpgrade, migrator: Migrator, version: string, final: CrdSpec): Fencing {
+  const { shipped, due } = crd;
+  const targets = migrator.stages.flatMap(({ slots }) => slots.map(({ target }) => target));
+  const isOld = (name: string): boolean => {
+    const version = versionNamed(shipped.crd.spec, name);
+    return (
+      !version?.served ||
+      targets.some(
+        (target) =>
+          !hasPlace(schemaOf(version), target) && hasPlace(schemaOf(storageVersion(shipped.crd.spec)), target),
+      )
+    );
+  };
+  const stored = schemaOf(storageVersion(shipped.crd.spec));
+  const isRead = due.flatMap(({ step }) => (step.vacates && hasPlace(stored, step.path) ? [step.path] : []));
+  const oldVersions = final.versions.map(({ name }) => name).filter(isOld);
+  return forOldClients(migrator, { isRead, oldVersions, version }, convertCommand(crd));
+}
+
+/** For the team that has the manifests. The paths of a hook's pod would mean nothing to it. */
+export function convertCommand({ me: { chart }, migrations }: NewCrd | CrdUpgrade, flag = "--write"): string {
+  const release = chart ? shellWord(`./${chart}`) : `CRDS${migrations.length > 0 ? " --migrations MIGRATIONS" : ""}`;
+  return `crdlift convert MANIFESTS --crds ${release} ${flag}`;
+}

@@ -1,0 +1,72 @@
+import type { Migrator } from "../../migration/migrate.js";
+import type { Slot } from "../../migration/slots.js";
+import { digest, equal } from "../../model/json.js";
+import { EACH, formatPath, overlaps, type Pattern } from "../../model/path.js";
+import { nodeAt } from "../../schema/walk.js";
+
+/** Tells a patch or an apply, which keeps it, from a typed update, which drops it. Only a bridge declares it. */
+export const MARKER = "crdliftBridge";
+/** Beside the marker: a copy of each end that has nothing which its other end lacks, where no rule can compare the two. */
+export const SPARE = "crdliftSpare";
+
+/** One end of a move, which the other operator's typed update drops. */
+export interface End {
+  path: Pattern;
+  isSource: boolean;
+  slots: Slot[];
+  /** The other end, and those beyond it in a chain. */
+  others: Pattern[];
+  /** Whether a rule can compare it with its other end. */
+  isComparable: boolean;
+  /** The end itself, or the outermost list that it is in, and the key of its spare copy. */
+  holder: Pattern;
+  key: string;
+}
+
+const known = new WeakMap<Migrator, End[]>();
+
+export function endsOf(migrator: Migrator): End[] {
+  const ends = known.get(migrator) ?? findEnds(migrator);
+  known.set(migrator, ends);
+  return ends;
+}
+
+/** `/status` has a marker of its own, since a write to it leaves the rest of the object as it is. */
+export function halfOf([top]: Pattern): string[] {
+  return top === "status" ? [top] : [];
+}
+
+function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
+  const slots = stages.flatMap((stage) => stage.slots).filter(({ sources }) => sources.length > 0);
+  const slotsAt = (path: Pattern, isSource: boolean): Slot[] =>
+    slots.filter(({ sources, target }) => (isSource ? sources : [target]).some((end) => overlaps(end, path)));
+  const beyond = (path: Pattern, isSource: boolean, depth = stages.length): Pattern[] =>
+    (depth === 0 ? [] : slotsAt(path, isSource))
+      .flatMap(({ sources, target }) => (isSource ? [target] : sources))
+      .flatMap((next) => [next, ...beyond(next, isSource, depth - 1)]);
+  const endAt = (path: Pattern, isSource: boolean): End => {
+    const [own, others] = [slotsAt(path, isSource), beyond(path, isSource)];
+    const isPlain = own.every(({ steps }) =>
+      steps.every(({ kind, value, when, vacates }) => kind === "move" && vacates && !value && !when),
+    );
+    const isScalar = [path, ...others].every(
+      (end) => !end.includes(EACH) && !["object", "array", undefined].includes(nodeAt(bridge, end)?.type),
+    );
+    const holder = path.includes(EACH) ? path.slice(0, path.indexOf(EACH)) : path;
+    const key = `${isSource ? "from" : "to"}${digest(formatPath(path)).slice(0, 6)}`;
+    return {
+      path,
+      isSource,
+      slots: own,
+      others,
+      isComparable: isPlain && isScalar && others.length === 1,
+      holder,
+      key,
+    };
+  };
+  const sources = slots
+    .flatMap((slot) => slot.sources)
+    .filter((path, i, all) => all.findIndex((other) => equal(other, path)) === i);
+  const targets = slots.map(({ target }) => target).filter((target) => !shared.some((other) => equal(other, target)));
+  return [...sources.map((path) => endAt(path, true)), ...targets.map((path) => endAt(path, false))];
+}

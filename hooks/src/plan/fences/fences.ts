@@ -1,0 +1,168 @@
+import type { Migrator } from "../../migration/migrate.js";
+import type { Slot } from "../../migration/slots.js";
+import type { CelRule, Schema } from "../../model/crd.js";
+import { own } from "../../model/json.js";
+import { EACH, formatPath, overlaps, type Pattern } from "../../model/path.js";
+import { mapNodes, withNode } from "../../schema/edit.js";
+import { withoutZeros } from "../../schema/normalise.js";
+import { mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { all, any, isVisible, not, reach, same, some, type Term } from "./cel.js";
+import { endsOf, halfOf, MARKER, SPARE, type End } from "./ends.js";
+
+/** How every fence's message begins. */
+export const FENCE = "crdlift: ";
+
+/** The first of its rules that the server takes is used. */
+export type Fence = CelRule[];
+
+export function withRules(schema: Schema, rules: CelRule[]): Schema {
+  return withoutZeros({
+    ...schema,
+    "x-kubernetes-validations": [...(schema["x-kubernetes-validations"] ?? []), ...rules],
+  });
+}
+
+/** The schema with the marker, and with room for the spare copies. */
+export function withMarker(schema: Schema, migrator: Migrator): Schema {
+  const ends = endsOf(migrator).filter(({ path }) => isVisible(schema, path));
+  const shapeOf = (node: Schema): Schema =>
+    mapNodes(node, ({ type, format, nullable, properties, items, additionalProperties, ...rest }) => {
+      const open = { [PRESERVE]: rest[PRESERVE], "x-kubernetes-int-or-string": rest["x-kubernetes-int-or-string"] };
+      return withoutZeros({ type, format, nullable, properties, items, additionalProperties, ...open });
+    });
+  const marked = (node: Schema, half: string[]): Schema => {
+    const spares = ends.filter(({ path, isComparable }) => halfOf(path).length === half.length && !isComparable);
+    const copies = spares.flatMap(({ key, holder }): [string, Schema][] => [
+      [key, shapeOf(nodeAt(schema, holder) ?? {})],
+      [`${key}Alone`, { type: "boolean" }],
+    ]);
+    const spare = copies.length > 0 && { [SPARE]: { type: "object", properties: Object.fromEntries(copies) } };
+    return mapValues(node) || !node.type
+      ? node
+      : { ...node, properties: { ...node.properties, [MARKER]: { type: "boolean" }, ...spare } };
+  };
+  const hasStatus = ends.some(({ path }) => path[0] === "status");
+  return marked(hasStatus ? withNode(schema, ["status"], (status) => marked(status, ["status"])) : schema, []);
+}
+
+/**
+ * Between the phases, a write with no marker can't drop an end, unless its value is at the other end or that is written
+ * anew. `exempt` names the objects from which this release's own manifests may be about to drop a source.
+ */
+export function betweenPhases(schema: Schema, migrator: Migrator, exempt: ReadonlyMap<string, string[]>): Fence[] {
+  const [now, then] = rootsOf(schema);
+  const ends = endsOf(migrator).filter(
+    ({ path }) => isVisible(schema, path) && isVisible(schema, [...halfOf(path), MARKER]),
+  );
+  return [...new Set(ends.map(({ path }) => formatPath(path)))].map((text) => {
+    const roles = ends.filter(({ path }) => formatPath(path) === text) as [End, ...End[]];
+    const [{ path, holder, others }] = roles;
+    const [marker, names] = [[...halfOf(path), MARKER], exempt.get(text)];
+    const rule = any(
+      some(now, marker),
+      not(some(then, path)),
+      some(now, path),
+      holder !== path && not(some(now, holder, ({ text: list }) => `size(${list}) > 0`)),
+      names && `self.metadata.name in ${JSON.stringify(names)}`,
+      ...roles.map((end) => mayGo(end, now, then)),
+    );
+    const message =
+      `${FENCE}${text} would be lost: an upgrade is moving it ${roles[0].isSource ? "to" : "from"} ${formatPath(others[0] ?? [])}. ` +
+      `Try again once that has ended. To remove the value on purpose, also set ${formatPath(marker)} to true`;
+    return [{ rule, message }];
+  });
+}
+
+function mayGo({ path, holder, others, key, isComparable }: End, now: Term, then: Term): string {
+  const visible = others.filter((other) => isVisible(now.node, other));
+  const isThere = visible.length < others.length ? "true" : any(...visible.map((other) => some(now, other)));
+  const isNew = (other: Pattern): string => {
+    if (!other.includes(EACH)) return all(some(now, other), not(same(reach(now, other), reach(then, other))));
+    const [items, field] = splitAtItem(other);
+    return all(not(some(then, other)), some(now, other), not(some(now, items, (item) => not(some(item, field)))));
+  };
+  const spare = [...halfOf(path), SPARE];
+  const isSpare = isComparable
+    ? all(isThere, same(reach(then, path), reach(then, others[0] ?? [])))
+    : all(same(reach(then, holder), reach(then, [...spare, key])), any(isThere, some(then, [...spare, `${key}Alone`])));
+  return any(...visible.map(isNew), isSpare);
+}
+
+/**
+ * After `post` the operator no longer reads a source, so it can't be changed or newly set on its own. Through a version
+ * whose clients don't know the target, that can't be dropped either.
+ */
+export function afterPost(schema: Schema, slots: readonly Slot[], isOldVersion: boolean, command: string): Fence[] {
+  const [now, then] = rootsOf(schema);
+  return slots.flatMap((slot) =>
+    slot.sources
+      .filter((source) => isVisible(schema, source))
+      .flatMap((source): Fence[] => {
+        const [items, field] = splitAtItem(source);
+        const target = overlaps(items, slot.target) ? slot.target.slice(items.length) : undefined;
+        const there = (item: Term): string => (target && slot.target[0] !== "metadata" ? some(item, target) : "true");
+        const unseen = (
+          was: (item: Term, value: Term) => string,
+          agrees: (item: Term, value: Term) => string,
+        ): string =>
+          some(now, items, (item) => some(item, field, (value) => not(any(was(item, value), agrees(item, value)))));
+        // A list is sent whole, and so loses the targets in its items.
+        const guardsTarget = (isOldVersion || items.length > 0) && isVisible(schema, slot.target);
+        const wasThere = (item: Term, value: Term): string =>
+          some(then, items, (old) =>
+            all(same(reach(old, field), value), guardsTarget && any(there(item), not(there(old)))),
+          );
+        const message = `${FENCE}${formatPath(source)} has moved to ${formatPath(slot.target)}, and is no longer read. Convert the manifest: ${command}`;
+        const agreements = agreementsIn(slot, target);
+        const keepsTarget =
+          isOldVersion && items.length === 0 && any(not(some(then, slot.target)), some(now, slot.target));
+        return [
+          agreements.map((agrees) => ({ rule: all(not(unseen(wasThere, agrees)), keepsTarget), message })),
+          [{ rule: any("oldSelf.hasValue()", not(unseen(() => "false", there))), message, optionalOldSelf: true }],
+        ];
+      }),
+  );
+}
+
+/** Ways to say that a source's value is at its target too, the most exact first. */
+function agreementsIn(
+  { steps, target: whole }: Slot,
+  target: Pattern | undefined,
+): ((item: Term, value: Term) => string)[] {
+  const [step] = steps;
+  const at = (item: Term): Term | undefined => (target && !target.includes(EACH) ? reach(item, target) : undefined);
+  const asItIs = (item: Term, value: Term): string => same(value, at(item));
+  if (!step?.value) return [asItIs];
+  const isOwn = steps.length === 1 && step.kind === "move" && step.target?.length === whole.length;
+  const { text, reads } = step.value;
+  const computed = (item: Term, value: Term): string => {
+    const result = at(item);
+    return result
+      ? all(
+          ...result.guards,
+          `[${result.text}].all(result, [${value.text}].all(self, [dyn(result)] == [dyn(${text})]))`,
+        )
+      : "false";
+  };
+  return [...(isOwn && reads.every(({ variable }) => variable === "self") ? [computed] : []), () => "false"];
+}
+
+/** The ends that a schema's fences protect between the phases. */
+export function fencedIn(schema: Schema): string[] {
+  const messages = own(schema.properties, MARKER) ? (schema["x-kubernetes-validations"] ?? []) : [];
+  return messages.flatMap(({ message = "" }) =>
+    message.startsWith(FENCE) ? message.slice(FENCE.length, message.indexOf(" would be lost")) : [],
+  );
+}
+
+function rootsOf(node: Schema): [Term, Term] {
+  return [
+    { text: "self", node, guards: [] },
+    { text: "oldSelf", node, guards: [] },
+  ];
+}
+
+function splitAtItem(pattern: Pattern): [items: Pattern, field: Pattern] {
+  const depth = pattern.lastIndexOf(EACH) + 1;
+  return [pattern.slice(0, depth), pattern.slice(depth)];
+}

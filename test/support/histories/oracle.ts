@@ -1,0 +1,195 @@
+/* eslint-disable @typescript-eslint/no-explicit-any -- objects have whatever shape a history has given them */
+import type { Finding } from "../../../hooks/src/model/finding.js";
+import { valueAt } from "../../../hooks/src/model/path.js";
+import { DEFAULT, pathIn, type Field, type Shape } from "./releases.js";
+
+const REFUSALS = [
+  "migration-conflict",
+  "migration-ambiguous",
+  "migration-refused",
+  "migration-loses-value",
+  "migration-unstable",
+];
+
+/** One field, in one list item if it has them. */
+interface Cell {
+  field: number;
+  item?: string;
+}
+
+/** The last accepted write to a cell. No value means a removal. */
+interface Write extends Cell {
+  value?: number;
+  /** The release whose client made it. */
+  by: number;
+  /** Law 3: earlier writes to another end, which had not reached this one. */
+  rivals: number[];
+  /** What else the cell may come to hold, and why is beside each use. */
+  others: (number | undefined)[];
+  earlier: number[];
+}
+
+export interface RunSeen {
+  version: number;
+  phase?: "pre" | "post";
+  isRefused: boolean;
+  findings: Finding[];
+  /** The other releases whose operators are running, and those of them that are another owner's. */
+  running: number[];
+  owners: number[];
+}
+
+/**
+ * An accepted write is there and current; or both values of a conflict still are; or the run refused before its first
+ * write. The only other outcomes are those of laws 3 and 4, and what a step is written to drop. No finding excuses a loss.
+ */
+export class Oracle {
+  private readonly writes = new Map<string, Write>();
+
+  constructor(private readonly releases: Shape[]) {}
+
+  wrote(by: number, cell: Cell, value: number | undefined, before: any, after: any): void {
+    const last = this.writes.get(`${cell.field} ${cell.item}`);
+    const earlier = last ? [...last.earlier, last.value].filter((one) => one !== undefined) : [];
+    const left = earlier.filter((one) => holds(after, cell.item, one));
+    const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
+    const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
+    // Law 4: one end gone is not a removal.
+    const others = value === undefined ? left : [];
+    this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others });
+  }
+
+  /** A client may erase a field that its release has never heard of, as under plain Helm, and no other. */
+  sawWrite(by: number, after: any): void {
+    for (const [key, write] of this.writes) {
+      const { item, value } = write;
+      if (item !== undefined && !after.spec.items.some(({ name }) => name === item)) this.writes.delete(key);
+      if (!this.writes.has(key) || value === undefined || holds(after, item, value)) continue;
+      if (this.isCarried(write, by) && !write.others.includes(undefined))
+        throw new Error(`a write by release ${by} has erased ${value}`);
+      write.others = [undefined, ...write.earlier];
+    }
+  }
+
+  ran(run: RunSeen, before: any, after: any): void {
+    const { version, phase, isRefused, findings, running, owners } = run;
+    const said = (code: string) => findings.some((finding) => finding.code === code);
+    const writes = [...this.writes.values()];
+    if (said("migration-conflict") && !writes.some(({ rivals }) => rivals.length > 0) && !this.hasNamesakes())
+      throw new Error("a conflict, with one edit");
+    if (isRefused && !REFUSALS.some(said) && !this.hasNamesakes())
+      throw new Error(`refused: ${findings.map(({ code }) => code)}`);
+    for (const write of writes) {
+      const { item, value, rivals, others } = write;
+      const field = this.fieldIn(version, write);
+      const steps = this.stepsOf(write);
+      // Law 3: `onConflict` settles a conflict, and under `status` the running operator does.
+      const isSettled =
+        steps.some((kind) => kind.startsWith("keep")) ||
+        this.releases.some((_, i) => this.fieldIn(i, write)?.holder === "status");
+      const settled = isSettled ? rivals : [];
+      const isDropped =
+        this.releases[version].dropped.includes(write.field) ||
+        (!!field?.isOddOnly && value !== undefined && value % 2 === 0);
+      if (value !== undefined && holds(before, item, value) && !holds(after, item, value)) {
+        const winner = settled.find((rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0));
+        if (winner !== undefined) Object.assign(write, { value: winner, rivals: [], others: [undefined, value] });
+        else if (!isDropped && !others.includes(undefined)) throw new Error(`the value ${value} is lost`);
+        continue;
+      }
+      if (said("migration-conflict") || isRefused) {
+        const lost = rivals.find((rival) => holds(before, item, rival) && !holds(after, item, rival));
+        if (lost !== undefined) throw new Error(`of two values in conflict, ${lost} is lost`);
+        continue;
+      }
+      for (const index of running) {
+        const [was, is] = [before, after].map((object) => valueIn(object, this.releases[index], write));
+        const isRetyped = steps.some((kind) => kind === "wrap" || kind === "recompute");
+        if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
+          throw new Error(`release ${index} no longer reads ${value}`);
+      }
+      // What waits for the old operator to go is not there yet. An older owner only gets what it lacks.
+      const isLate =
+        steps.some((kind) => ["late", "map"].includes(kind)) || (field?.holder === "nested" && this.hasLateStep());
+      const isOutranked = owners.some((index) => index > version);
+      if (!field || isOutranked || (isLate && (phase === "pre" || owners.length > 0))) continue;
+      const seen = valueIn(after, this.releases[version], write);
+      const accepted = [value, ...settled, ...others].map((one) =>
+        field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one,
+      );
+      if (value === seen || accepted.includes(seen) || (accepted.includes(undefined) && this.isFilled(write, seen)))
+        continue;
+      // What `down` can't compute comes from the backup, which has no later edit. That value stays where it is.
+      if (!this.isCarried(write, version) && (value === undefined || holds(after, item, value))) continue;
+      throw new Error(`release ${version} reads ${seen} in field ${write.field}, not ${value}`);
+    }
+  }
+
+  /** Whether the steps between two releases take a write from the shape of one to that of the other. */
+  private isCarried(write: Write, to: number): boolean {
+    const [from, target] = [this.fieldIn(write.by, write), this.fieldIn(to, write)];
+    if (!from || !target) return false;
+    if (write.by <= to) return !(target.isOddOnly && (write.value ?? 1) % 2 === 0);
+    const undone = from.steps.slice(target.steps.length);
+    return !undone.some(
+      (kind) =>
+        ["one-way", "set", "set-when", "map"].includes(kind) || (kind === "move-when" && (write.value ?? 1) % 2 === 0),
+    );
+  }
+
+  private isFilled(write: Write, seen: number | undefined): boolean {
+    const steps = this.stepsOf(write);
+    return (seen === DEFAULT && steps.includes("default")) || (steps.includes("derive") && (seen ?? 0) >= 5000);
+  }
+
+  private fieldIn(release: number, { field }: Cell): Field | undefined {
+    return this.releases[release].fields.find(({ id }) => id === field);
+  }
+
+  private stepsOf(cell: Cell): string[] {
+    return this.releases.flatMap((_, i) => this.fieldIn(i, cell)?.steps ?? []);
+  }
+
+  private hasLateStep(): boolean {
+    return this.releases.some(({ fields }) =>
+      fields.some(({ holder, steps }) => holder === "nested" && steps.some((kind) => ["late", "map"].includes(kind))),
+    );
+  }
+
+  /** Two fields that have had one path can be in each other's way, which is a refusal or a conflict. */
+  private hasNamesakes(): boolean {
+    const ids = new Map<string, number>();
+    return this.releases
+      .flatMap(({ fields }) => fields)
+      .some(({ holder, name, id }) => (ids.get(holder + name) ?? ids.set(holder + name, id).get(holder + name)) !== id);
+  }
+}
+
+export function placeOf(object: any, shape: Shape, field: Field, item: string | undefined) {
+  const index = object.spec.items.findIndex(({ name }) => name === item);
+  return pathIn(shape, field).map((key) => (key === "*" ? index : key));
+}
+
+/** A number as a release's field has it. */
+export function shown({ isMapped, isText }: Field, value: number): number | string {
+  const mapped = isMapped && value % 2 === 1 && value > 100 && value < 130 ? value + 1000 : value;
+  return isText ? `v${mapped}` : mapped;
+}
+
+/** NaN for a value that is there in another release's form. */
+export function valueIn(object: any, shape: Shape, { field, item }: Cell): number | undefined {
+  const known = shape.fields.find(({ id }) => id === field);
+  const value = known && valueAt(object, placeOf(object, shape, known, item));
+  if (!known || value === undefined) return undefined;
+  const number = Number(String(value).replace("v", ""));
+  const plain = number > 1000 && number < 5000 ? number - 1000 : number;
+  return shown(known, plain) === value ? plain : NaN;
+}
+
+function holds({ metadata, spec, status }: any, item: string | undefined, value: number): boolean {
+  const scope =
+    item === undefined
+      ? [metadata.labels, spec, { ...status, crdliftSpare: undefined }]
+      : spec.items.find(({ name }) => name === item);
+  return new RegExp(`:("v)?1?${value}\\b`).test(JSON.stringify(scope) ?? "");
+}
