@@ -31,7 +31,7 @@ type Round = Outages & { longest: number; seconds: number };
 /** For how long the real Kueue fails its users while it is upgraded. Each round has a new lab. */
 export async function kueueOutages(runs: number): Promise<string> {
   const missing = missingFrom([OLD_KUEUE, NEW_KUEUE]);
-  if (missing) throw new Error(`this section needs Kueue: ${missing}`);
+  if (missing) return `kueue is skipped: ${missing}`;
   const options = { podNetwork: true, images: imagesOf([OLD_KUEUE, NEW_KUEUE]) };
   const sides = Object.entries(UPGRADERS).map(
     ([name, upgrader]) => [name, () => inLab(options, (lab) => round(lab, upgrader))] as const,
