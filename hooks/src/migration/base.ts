@@ -53,9 +53,13 @@ export class Base {
     return [isListed ? { ...target, sets: target?.paths } : (target ?? {}), ...sources];
   }
 
-  /** The object with these digests in place of those of the steps' own paths. */
-  write(object: KubeObject, entries: (End & { digests: Digests; within: KubeObject })[]): KubeObject {
-    const known = new Set([...this.ends, ...entries.map(({ pattern }) => pattern)].map(formatPath));
+  /** The object with these digests in place of those of the `replaced` paths. */
+  write(
+    object: KubeObject,
+    entries: (End & { digests: Digests; within: KubeObject })[],
+    replaced = this.ends,
+  ): KubeObject {
+    const known = new Set([...replaced, ...entries.map(({ pattern }) => pattern)].map(formatPath));
     const lists = [...new Set(entries.map(({ pattern }) => listOf(pattern)))].filter(Boolean);
     const isKept = ([text]: [string, unknown]): boolean =>
       ![...known].some((end) => end === text || end.startsWith(`${text}[`)) &&

@@ -184,6 +184,7 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
     const showsInputs = gave !== undefined && slot.inputs.length > 0 && !slot.adds && gone.length === 0;
     if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";
     if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
+    if (gone.length > 0 && onlyAdds(now, given)) return "old";
   } else if (slot.adds || onlyAdds(now, given)) return "old";
   // Where the new schema still has a default at the old path, the server puts it back after every move.
   else if (
@@ -201,7 +202,7 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
 }
 
 /** Whether a value has all that another has, as when a move fills in one field of a list's items. */
-function onlyAdds(before: Json | undefined, after: Json | undefined): boolean {
+export function onlyAdds(before: Json | undefined, after: Json | undefined): boolean {
   if (typeof before !== "object" || before === null || typeof after !== "object") return equal(before, after);
   if (
     Array.isArray(before) !== Array.isArray(after) ||

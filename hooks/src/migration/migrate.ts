@@ -6,7 +6,7 @@ import { misfits } from "../schema/misfits.js";
 import { nodeAt } from "../schema/walk.js";
 import { Base, EDITED, short, type Digests, type End } from "./base.js";
 import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
-import { isDoubted, merge, type Cell, type Circumstances, type Merge, type Witness } from "./merge.js";
+import { isDoubted, merge, onlyAdds, type Cell, type Circumstances, type Merge, type Witness } from "./merge.js";
 import { stagesOf, type Stage } from "./slots.js";
 import { inputsOf, type Step } from "./step.js";
 import { up, type Fault } from "./up.js";
@@ -104,7 +104,13 @@ export function migrate(
       ? [...(limits.mode === "finishes" ? [] : watched), ...fresh, ...carried]
       : [];
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
-  return { ...pass, object: base.write(pass.object, [...entries, ...others.flat(), ...notes]) };
+  // Another owner's steps may need the digests of a path that this pass has not settled.
+  const settled = [...new Set([...pass.agreed].map(({ slot }) => slot))].flatMap((slot) => [
+    slot.target,
+    ...slot.sources,
+  ]);
+  const replaced = limits.mode === "finishes" ? migrator.ends : settled;
+  return { ...pass, object: base.write(pass.object, [...entries, ...others.flat(), ...notes], replaced) };
 }
 
 /** The object with as much of a merge as the limits allow. */
@@ -144,9 +150,9 @@ function written(
   return equal(object, input) ? input : object;
 }
 
-function mayWrite({ slot, path, now, verdict, sources }: Cell, { target }: Migrator, limits: Limits): boolean {
+function mayWrite({ slot, path, now, value, verdict, sources }: Cell, { target }: Migrator, limits: Limits): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
-  if (verdict === "fill" || verdict === "stale") return true;
+  if (verdict === "fill" || verdict === "stale" || (sources.length > 0 && onlyAdds(now, value))) return true;
   const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
   const isUndecodable = (): boolean => isWrapped || misfits(now ?? null, nodeAt(target, path)).includes("type");
   if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();

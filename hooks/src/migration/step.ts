@@ -71,6 +71,8 @@ export interface Recalled {
   before?: Json;
   /** Whether the object still has what the step left. */
   isUnedited: boolean;
+  /** Whether a later step, reversed, has just brought that here. */
+  isMovedBack: boolean;
 }
 
 export interface Shapes {

@@ -163,7 +163,8 @@ export class Run implements Draft {
     const [now, after] = clone([valueAt(object, result), entry.after]);
     for (const value of [now, after]) fillDefaults(value, nodeAt(shapes.bridge, result) ?? {});
     if (equal(now, after) || equal(now, entry.before)) this.restored.push(path);
-    return { before: entry.before, isUnedited: equal(now, after) };
+    const isMovedBack = !equal(valueAt(this.input, result), valueAt(object, result));
+    return { before: entry.before, isUnedited: equal(now, after), isMovedBack };
   }
 
   lack(path: Path): void {

@@ -55,7 +55,8 @@ export class Oracle {
     const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
     // Law 4: one end gone is not a removal.
-    const others = value === undefined ? left : [];
+    const isToBeDropped = this.releases.some(({ dropped }) => dropped.includes(cell.field));
+    const others = value === undefined ? (isToBeDropped ? earlier : left) : [];
     this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others });
   }
 
@@ -104,7 +105,8 @@ export class Oracle {
       }
       for (const index of running) {
         const [was, is] = [before, after].map((object) => valueIn(object, this.releases[index], write));
-        const isRetyped = steps.some((kind) => kind === "wrap" || kind === "recompute");
+        // Law 2: `pre` retypes a field in place, and may rewrite its own copy, which a cut upgrade's operator reads.
+        const isRetyped = steps.some((kind, i) => kind === "wrap" || kind === "recompute" || (kind === "map" && i > 0));
         if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
           throw new Error(`release ${index} no longer reads ${value}`);
       }

@@ -13,6 +13,7 @@ export function dropping(path: Pattern): Action {
     path,
     vacates: true,
     apply: (draft, at) => draft.set(at, undefined),
-    reverse: (older) => (older.hasRun ? fromBackup(whole, older) : undefined),
+    // The newer operator's own updates drop the field too, whether or not the step has run.
+    reverse: (older) => (older.hasRun || whole === path ? fromBackup(whole, { ...older, hasRun: true }) : undefined),
   };
 }

@@ -10,8 +10,8 @@ export function fromBackup(path: Pattern, { hasRun }: OlderRelease): Action {
     creates: true,
     apply(draft, at) {
       const recalled = draft.recall(at);
-      // `pre` only fills in what is missing.
-      if (!recalled || (!hasRun && recalled.before !== undefined)) return;
+      // `pre` replaces no value where it stands, but only in a copy.
+      if (!recalled || (!hasRun && !recalled.isMovedBack && recalled.before !== undefined)) return;
       if (recalled.isUnedited) draft.set(at, recalled.before);
       else if (draft.step.kind === "drop" && !equal(valueAt(draft.object, at), recalled.before)) draft.lack(at);
     },

@@ -114,8 +114,8 @@ function sharedTargets(
   return stages
     .flatMap(({ slots }) => slots)
     .flatMap(({ target, steps }) => {
-      const hasBegun =
-        steps.some(({ id }) => begun.some((other) => other.id === id)) && !record?.rollback && !record?.reversedFor;
+      const isKnown = recorded !== undefined || (!record?.rollback && !record?.reversedFor);
+      const hasBegun = isKnown && steps.some(({ id }) => begun.some((other) => other.id === id));
       const isShared = hasBegun
         ? recorded?.some((path) => equal(path, target))
         : hasPlace(old, target) && !kept.some((path) => overlaps(path, target));

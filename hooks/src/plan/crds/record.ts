@@ -152,8 +152,16 @@ function advancedProgress(
     post: to.post ?? (to.stage === "bridge" && isWrittenForRelease(state) ? before.post : undefined),
     lists: listed(earlier?.lists, view?.rekeyedLists ?? []),
     notes: listed(earlier?.notes, [...sets, ...marks]),
-    shared: to.stage === "final" || isRollback ? undefined : view?.migrator?.shared?.map(formatPath),
+    shared: isRollback
+      ? (goesBack && sharedWithOlder(crd.upgrade)) || undefined
+      : (to.stage !== "final" && view?.migrator?.shared?.map(formatPath)) || undefined,
   };
+}
+
+/** An upgrade that follows an unfinished rollback finds the newer fields in the CRD, and can't tell them from the older. */
+function sharedWithOlder({ view }: CrdUpgrade): string[] | undefined {
+  const targets = view?.undone?.migrator.stages.flatMap(({ slots }) => slots.map(({ target }) => target));
+  return targets?.filter((target) => hasPlace(view?.target ?? {}, target)).map(formatPath);
 }
 
 /** What the record says of the newer release stays. A rollback undoes the steps that the older one doesn't know. */
@@ -170,8 +178,10 @@ export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: bo
   const undone = unknown.filter(
     (step) => ["finished", "syncing"].includes(progress.steps[step.id] ?? "") && (isRollback || isBack(step)),
   );
-  const ran = undone.filter((step) => isRollback || progress.steps[step.id] === "finished");
-  const steps = { ...progress.steps, ...Object.fromEntries(ran.map(({ id }) => [id, "undone" as const])) };
+  const changes = undone
+    .filter((step) => isRollback || progress.steps[step.id] === "finished")
+    .map((step) => [step.id, hasRunBy(record)(step) ? "undone" : undefined] as const);
+  const steps = (withEntries(progress.steps, Object.fromEntries(changes)) ?? {}) as MigrationProgress["steps"];
   const widened: CrdRecord = {
     labels: [],
     annotations: [],
@@ -185,7 +195,7 @@ export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: bo
   };
   return {
     record: widened,
-    progress: { ...progress, steps, post: isRollback ? undefined : progress.post },
+    progress: { ...progress, steps, ...(isRollback && { post: undefined, shared: sharedWithOlder(upgrade) }) },
     vouches: isAsRecorded(live, record),
   };
 }

@@ -1,4 +1,5 @@
 import { contentCopy, put } from "../../migration/edit.js";
+import type { Cell } from "../../migration/merge.js";
 import type { Migrated, Migrator } from "../../migration/migrate.js";
 import type { Schema } from "../../model/crd.js";
 import { equal, isObject, type JsonObject } from "../../model/json.js";
@@ -47,7 +48,12 @@ export function withMarks(
   const shown = spares.length > 0 ? coerce(made, migrator.bridge).object : made;
   for (const { path, holder, key, slots, others, isSource } of spares) {
     const cells = merges.flatMap((merge) => merge.cells).filter(({ slot }) => slots.includes(slot));
-    if (!cells.every((cell) => (isSource ? merged : agreed).has(cell))) continue;
+    const isAtSource = (cell: Cell): boolean =>
+      cell.value === undefined ||
+      cell.verdict === "fill" ||
+      cell.isCopy ||
+      cell.sources.some((source) => valueAt(made, source.path) !== undefined);
+    if (!cells.every((cell) => (isSource ? merged.has(cell) : agreed.has(cell) && isAtSource(cell)))) continue;
     const spare = [...halfOf(path), SPARE];
     put(object, [...spare, key], valueAt(shown, holder as Path) ?? null);
     if (

@@ -51,8 +51,12 @@ export function removalsIgnored({ stored, migrated, witness, view }: MigratedObj
 /** The ids of the steps that would take or overwrite a value of this object whose meaning is in doubt. */
 export function doubtedSteps({ content, migrated }: MigratedObject, upgrade: CrdUpgrade): string[] {
   const schema = schemaOf(storageVersion(upgrade.isRollback ? upgrade.live.spec : upgrade.wanted));
-  const isSet = ({ path }: Step): boolean =>
-    expand(content, path).some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, path))));
+  const isSet = (step: Step): boolean => {
+    const places = expand(content, step.path);
+    // An earlier step may bring the value to this one's path.
+    if (places.length === 0) return migrated.merges.some(({ run }) => run.applied.has(step));
+    return places.some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, step.path))));
+  };
   const isTaken = (step: Step): boolean => migrated.taken.some((path) => startsWith(path, step.path));
   return doubtful(upgrade).flatMap((step) =>
     (step.vacates ? isSet(step) : upgrade.hasLostRecord && isTaken(step)) ? [step.id] : [],
