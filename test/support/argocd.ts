@@ -16,6 +16,7 @@ export function useArgoCd(lab: Lab, options: () => ArgoOptions = () => ({})): vo
 
 export interface ApplicationOptions {
   syncOptions?: string[];
+  selfHeal?: boolean;
   /** Such as `ServerSideDiff=true`. */
   compareOptions?: string;
   /** More of `spec.source.helm`. Storage switches settle in a second unless `parameters` is set. */
@@ -117,7 +118,7 @@ export class Application {
   }
 
   private manifest() {
-    const { syncOptions = [], compareOptions, helm } = this.options;
+    const { syncOptions = [], compareOptions, helm, selfHeal } = this.options;
     return {
       apiVersion: "argoproj.io/v1alpha1",
       kind: "Application",
@@ -142,7 +143,7 @@ export class Application {
           },
         },
         syncPolicy: {
-          automated: { prune: true },
+          automated: { prune: true, selfHeal },
           syncOptions: ["CreateNamespace=true", ...syncOptions],
           retry: { limit: 0 },
         },

@@ -92,13 +92,10 @@ export class Base {
 
   private digestsAt(pattern: Pattern, index: string): Digests {
     const depth = pattern.filter((key) => key === EACH).length;
-    const at =
-      depth === 0
-        ? ""
-        : index.split(",").length > depth && /^[\d,]+$/.test(index)
-          ? index.split(",").slice(0, depth).join()
-          : index;
-    return Object.fromEntries(TABLES.map((name) => [name, own(own(this.stored[name], formatPath(pattern)), at)]));
+    const at = depth === 0 || /^[\d,]+$/.test(index) ? index.split(",").slice(0, depth).join() : index;
+    const [paths, sets, back, sent] = TABLES.map((name) => own(own(this.stored[name], formatPath(pattern)), at));
+    // What a `set` gave may be all that is stored of its path.
+    return { paths: paths ?? sets, sets, back, sent };
   }
 
   /** The index that the item had. Of items that are alike, it is the one that has this one's value at either end. */
@@ -115,7 +112,7 @@ export class Base {
       known = new Map(items.flatMap(([index, item]) => keysOf(item, then(index)).map((key) => [key, index])));
       this.indexes.set(formatPath(pattern), known);
     }
-    if (known.size === 0) return undefined;
+    if (known.size === 0) return indexesOf(pattern, path).join();
     const now = ends.map((end) => short(valueAt(object, end.path)));
     for (const item of identitiesAt(object, path, this.ends, this.schema)) {
       const [both, target, source, any] = keysOf(item, now).map((key) => known.get(key));

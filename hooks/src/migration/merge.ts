@@ -28,6 +28,8 @@ export interface Witness {
   isWithdrawn(gone: Path, left: Path): boolean;
   /** The value of a source that typed updates have erased with its copy, where no fence could stop them. */
   recover?(slot: Slot, source: Path): Json | undefined;
+  /** Whether the targets are as this run has left them. It took their base away with their sources. */
+  isAsLeft?(): boolean;
   saved?: readonly Taken[];
 }
 
@@ -122,9 +124,11 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
 
 function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, digests: Base, witness: Witness): Cell {
   const ends = endsAt(slot, path);
-  const [base = {}, ...bases] = digests.find(object, ends) ?? [];
+  const [found = {}, ...bases] = digests.find(object, ends) ?? [];
   const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {} }));
   const now = valueAt(object, path) === undefined ? undefined : (valueAt(stored, path) ?? valueAt(object, path));
+  const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
+  const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;
   const gave = slot.steps[0]?.isReverse ? base.back : base.sets;
   const all = [{ path, base }, ...sources];
   const gone = all.filter((end) => end.base.paths && valueAt(object, end.path) === undefined);

@@ -21,6 +21,8 @@ export interface RunHistory {
   stillStored: Map<string, CrdVersion[]>;
   /** The CRDs whose objects this run has stored with the defaults that they read as. */
   pinned: Set<string>;
+  /** A fingerprint of the new fields of each object that this run has taken the old ones from. */
+  finished: Set<number>;
 }
 
 export function newHistory(): RunHistory {
@@ -33,6 +35,7 @@ export function newHistory(): RunHistory {
     mayNotReturn: new Set(),
     stillStored: new Map(),
     pinned: new Set(),
+    finished: new Set(),
   };
 }
 

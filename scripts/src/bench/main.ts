@@ -2,11 +2,12 @@ import { availableParallelism, cpus } from "node:os";
 import { Argument, program } from "commander";
 import { connect } from "../../../hooks/src/cluster/connect.js";
 import { inLab, type Results } from "./bench.js";
+import { items } from "./items.js";
 import { kueueOutages } from "./kueue.js";
 import { STORAGE_SECTIONS } from "./storage.js";
 import { UPGRADE_SECTIONS } from "./upgrades.js";
 
-const SECTIONS = { ...STORAGE_SECTIONS, ...UPGRADE_SECTIONS };
+const SECTIONS = { ...STORAGE_SECTIONS, ...UPGRADE_SECTIONS, items };
 
 program
   .name("npm run bench --")

@@ -24,6 +24,7 @@ const second = (widgets: Widgets, files: ChartSpec["files"] = {}): string =>
       "crdlift/migrations/1.yaml": widgets.move("spec.size", "spec.capacity"),
       "crdlift/resources/own.yaml": widgets.object("own", { capacity: "second" }, "v1beta1"),
       "templates/operator.yaml": operatorTemplate("operator:2"),
+      "values.yaml": { crdlift: { retired: [`${widgets.name}/v1alpha1`] } },
       ...files,
     },
   });
@@ -109,11 +110,18 @@ testOnHelm(
   },
 );
 
-testOnHelm(lab, "rollback hooks that can do nothing say so, and leave no release pending", async (release, widgets) => {
-  const files = { "crdlift/crds/widgets.yaml": widgets.crd(["size"]) };
-  const mistyped = "--set=crdlift.extraArgs={--no-such-flag}";
-  await release.install(writeChart({ files }), mistyped, "--no-hooks");
-  await release.upgrade(writeChart({ files }));
-  expect(outputOf(await release.rollback(1))).toContain("WARNING: crdlift did not finish");
-  expect(await release.status()).toBe("deployed");
-});
+testOnHelm(
+  lab,
+  "a rollback whose hook can do nothing fails, with a command that leaves pending-rollback",
+  async (release, widgets) => {
+    const files = { "crdlift/crds/widgets.yaml": widgets.crd(["size"]) };
+    const mistyped = "--set=crdlift.extraArgs={--no-such-flag}";
+    await release.install(writeChart({ files }), mistyped, "--no-hooks");
+    await release.upgrade(writeChart({ files }));
+    const failed = await release.helm(["rollback", release.name, "1"], true);
+    const [, wayOut] = /helm (rollback \S+ \d+ --no-hooks)/.exec(outputOf(failed)) ?? [];
+    expect([failed.code, wayOut]).toEqual([1, `rollback ${release.name} 2 --no-hooks`]);
+    await release.helm(wayOut.split(" "));
+    expect(await release.status()).toBe("deployed");
+  },
+);

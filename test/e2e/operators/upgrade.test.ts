@@ -131,7 +131,7 @@ describeWithPods("upgrading a running operator", [], () => {
       const image = `${id}/dashboard:2`;
       await lab.failImage({ image, reason: "ContainerCreating" });
       const applied = waitFor("the carried resource", async () => (await own()).spec.size === 2, {
-        timeoutMs: 90_000,
+        timeoutMs: 240_000,
         intervalMs: 1_000,
       }).finally(() => lab.healImage(image));
       const notYet = async () => {

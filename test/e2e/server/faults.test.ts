@@ -125,9 +125,9 @@ describe("side by side", () => {
     const intercept = async (request) => {
       if (meddled || !isObjectWrite(w, request)) return;
       meddled = true;
-      await w.patch("w0000", { spec: { size: 10 } }, { version: "v1beta1" });
+      await w.patch("w0000", { spec: { size: 10 } });
       await w.remove("w0001");
-      await w.put("late", { size: 11 }, { version: "v1beta1" });
+      await w.put("late", { size: 11 });
     };
     const steps = [{ move: { from: "spec.size", to: "spec.count" } }];
     await w.ship(w.crd({ spec: object({ count: integer }) }), { steps, intercept, flags: ["--concurrency=1"] });
@@ -156,18 +156,25 @@ describe("side by side", () => {
     ]);
   });
 
-  scenario("a client that keeps writing through a dropped version neither holds it nor breaks apply", async (w) => {
-    await w.ship(w.crd({ versions: ["v1beta1"] }));
-    await w.put("a", { size: 0 }, { version: "v1beta1" });
-    let edits = 0;
-    const intercept = async ({ method }) => {
-      const labels = { edits: String(++edits) };
-      if (method === "GET") await w.patch("a", { metadata: { labels } }, { version: "v1beta1" }).catch(() => undefined);
-    };
-    expect((await w.ship(w.crd(), { intercept })).actions).toContain("stop-serving");
-    expect((await w.live()).spec.versions).toMatchObject([{ name: "v1" }]);
-    expect(ownersOf(await w.put("a", { size: 1 }, { force: false }), "f:metadata.f:labels")).toEqual(["editor"]);
-  });
+  scenario(
+    "a client that keeps writing through a dropped version keeps it served, and once it stops, breaks no apply",
+    async (w) => {
+      await w.ship(w.crd({ versions: ["v1beta1"] }));
+      await w.put("a", { size: 0 }, { version: "v1beta1" });
+      let edits = 0;
+      const intercept = async ({ method }) => {
+        const labels = { edits: String(++edits) };
+        if (method === "GET")
+          await w.patch("a", { metadata: { labels } }, { version: "v1beta1" }).catch(() => undefined);
+      };
+      expect((await w.ship(w.crd(), { intercept })).found("version-in-use")).toHaveLength(1);
+      expect([await w.served(), await w.storedIn()]).toEqual([["v1", "v1beta1"], ["v1"]]);
+      await w.api.sleep(2_000);
+      await w.ship(w.crd());
+      expect((await w.live()).spec.versions).toMatchObject([{ name: "v1" }]);
+      expect(ownersOf(await w.put("a", { size: 1 }, { force: false }), "f:metadata.f:labels")).toEqual(["editor"]);
+    },
+  );
 
   scenario("--concurrency and --qps bound every request", async (w) => {
     await w.ship(w.crd({ versions: ["v1beta1"] }));

@@ -143,7 +143,7 @@ test("like clusters share a row, and the odd one and the dead one come last", as
 test("a cluster that never answers, or whose credential plugin hangs, takes no reader's turn", async () => {
   await once(silent.listen(0, "127.0.0.1"), "listening");
   const cluster = { server: `https://127.0.0.1:${silent.address().port}` };
-  const exec = { apiVersion: "client.authentication.k8s.io/v1", command: "cat" };
+  const exec = { apiVersion: "client.authentication.k8s.io/v1", command: "sleep", args: ["20"] };
   const kubeconfig = kubeconfigOf({ silent: { cluster }, hung: { cluster, user: { exec } }, east: readers[0] });
   const { clusters } = await status(["--all-contexts", "--concurrency=1", "--timeout=5s", "--release=gpu"], kubeconfig);
   const late = { error: { code: "cluster-unreachable", message: "no full answer in 5 s" } };

@@ -63,6 +63,7 @@ export function viewOf(upgrade: Outline, circumstances: Circumstances): ObjectVi
     rekeyedLists: target && isAhead(state) ? newlyGranular(schemaIn(bridge), target) : [],
     defaults: { early: flips(old, schemaIn(bridge)), late: isAhead(state) ? flips(schemaIn(bridge), target) : [] },
     isDeployed: settings.phase === "post",
+    finished: history.finished,
     previews: settings.previews,
     kubernetes: settings.kubernetes,
     needs: bodies ? "bodies" : isAhead(state) && losesVersion ? "metadata" : "nothing",

@@ -84,6 +84,7 @@ export interface ObjectView {
   manifestOf?: (object: KubeObject) => KubeObject | undefined;
   /** Whether this release's deployer has run. */
   isDeployed?: boolean;
+  finished?: ReadonlySet<number>;
   previews?: PreviewSink;
   kubernetes?: number;
   needs: "nothing" | "metadata" | "bodies";

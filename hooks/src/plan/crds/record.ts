@@ -154,7 +154,7 @@ function advancedProgress(
     notes: listed(earlier?.notes, [...sets, ...marks]),
     shared: isRollback
       ? (goesBack && sharedWithOlder(crd.upgrade)) || undefined
-      : (to.stage !== "final" && view?.migrator?.shared?.map(formatPath)) || undefined,
+      : ((to.stage === "bridge" || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
   };
 }
 

@@ -17,6 +17,7 @@ import { withoutMarks } from "../fences/marks.js";
 import type { ObjectPass } from "../step.js";
 import { MigratedObject } from "./migrated-object.js";
 import { losesValue } from "./undo.js";
+import { targetsFingerprint } from "./witness.js";
 
 /** What one object is to become. */
 export interface ObjectWrite {
@@ -32,6 +33,8 @@ export interface ObjectWrite {
   losing?: MigratedObject;
   /** Whether the object needs another write after this one. */
   isPartial?: boolean;
+  /** For the run's history, where the write takes the old shape away. */
+  finished?: number;
 }
 
 const MARKS = [[], ["status"]].flatMap((half) => [MARKER, SPARE].map((key) => [...half, key]));
@@ -86,6 +89,7 @@ export function planObjectWrite(
     spare,
     losing: losesValue(object, pass.taken) ? object : undefined,
     isPartial,
+    finished: mode === "finish" ? targetsFingerprint(after, view) : undefined,
   };
 }
 

@@ -2,8 +2,9 @@ import { savedFinder } from "../../migration/items.js";
 import type { Witness } from "../../migration/merge.js";
 import { fieldPathOf, ownsField } from "../../migration/ownership.js";
 import { deployerEntries, isOurs, lastApplied, type DeployerClaim } from "../../model/deployer.js";
+import { fingerprint } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
-import { anyIndex, expand, formatPath, type Path } from "../../model/path.js";
+import { anyIndex, expand, formatPath, valueAt, type Path } from "../../model/path.js";
 import type { ObjectView } from "../assess/types.js";
 import { itemsSeen } from "../fences/cel.js";
 import { fencedIn } from "../fences/fences.js";
@@ -30,8 +31,10 @@ export function witnessOf(stored: KubeObject, deployers: DeployerClaim[], view: 
     deployers.length > 0 && (applied ? names(applied as KubeObject, path) : owns(deployerEntries(metadata), path));
   const isApplied = (path: Path): boolean => names(applied as KubeObject, path) || owns(appliers, path);
   const saved = view.saved?.(metadata.uid ?? "") ?? [];
+  let isAsLeft: boolean | undefined;
   return {
     saved,
+    isAsLeft: () => (isAsLeft ??= !!view.finished?.size && view.finished.has(targetsFingerprint(stored, view))),
     isDeployed,
     isSent: (path) => isApplied(path) || (own.length > 0 && isDeployed(path)),
     isWithdrawn(gone, left) {
@@ -51,4 +54,9 @@ export function witnessOf(stored: KubeObject, deployers: DeployerClaim[], view: 
       return step && savedFinder(entries, stored, [step.path, step.target ?? []], view.old)(source)?.before;
     },
   };
+}
+
+export function targetsFingerprint(object: KubeObject, { migrator }: ObjectView): number {
+  const paths = (migrator?.stages ?? []).flatMap(({ slots }) => slots).flatMap(({ target }) => expand(object, target));
+  return fingerprint([object.metadata.uid, paths.map((path) => [path, valueAt(object, path)])]);
 }

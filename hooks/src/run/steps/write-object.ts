@@ -94,6 +94,7 @@ export class ObjectWriter {
           write,
           mustStore || (!!pins && !rewrite && readsAsDefault(object, pins, this.view)),
         );
+        if (write.finished && !this.isDryRun) this.context.history.finished.add(write.finished);
         if (!write.isPartial || this.isDryRun) return object.metadata.resourceVersion;
       } catch (error) {
         // A 404 for the namespace leaves the object stored.
