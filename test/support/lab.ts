@@ -108,7 +108,7 @@ export function useLab(options: Omit<LabOptions, "detach"> = {}): Lab {
   });
   afterAll(async () => {
     await stopLab(lab.dir);
-    if (!process.env.CRDLIFT_LAB_KEEP) await rm(lab.dir, { recursive: true, force: true });
+    if (!process.env.CRDLIFT_LAB_KEEP) await rm(lab.dir, { recursive: true, force: true, maxRetries: 5 });
   });
   return lab;
 }

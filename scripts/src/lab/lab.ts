@@ -86,7 +86,7 @@ async function clearEarlierLab(dir: string): Promise<void> {
   const own = ["etcd", "pki", "logs", "pods", "kubeconfig", "failing-images.json"].map((name) => join(dir, name));
   const clash = own.find((path) => existsSync(path));
   if (clash && !existsSync(join(dir, "logs/supervisor.log"))) throw new Error(`${clash} exists, and is not a lab's`);
-  for (const path of [...own, statePath(dir)]) await rm(path, { recursive: true, force: true });
+  for (const path of [...own, statePath(dir)]) await rm(path, { recursive: true, force: true, maxRetries: 5 });
   await mkdir(join(dir, "logs"), { recursive: true });
 }
 
