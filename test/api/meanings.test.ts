@@ -129,3 +129,13 @@ scenario("a short name that is the CRD's own singular is a conflict", async (w) 
   next.spec.names.shortNames = ["widget"];
   expect(await w.ship(next, { exits: 1 })).toMatchObject({ writes: [], findings: [{ code: "name-conflict" }] });
 });
+
+scenario("between the phases, a manifest may send null for a field that gains a default", async (w) => {
+  const named = (value?: string) => w.crd({ spec: object({ name: { ...text, default: value } }) });
+  await w.ship(named());
+  await w.put("w", { name: "x" });
+  await w.ship(named("standard"), { phase: "pre" });
+  await w.put("w", { name: null });
+  await w.ship(named("standard"), { phase: "post" });
+  expect(await specOf(w)).toEqual({ name: "standard" });
+});

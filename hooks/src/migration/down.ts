@@ -49,15 +49,14 @@ export function leftovers(
   const old = coerce(back.object, older).object;
   const again = coerce(up(old, forwards.steps, forwards).object, forwards.bridge).object;
   const base = new Base(stored, forwards.ends, forwards.bridge);
-  const restored = back.merges.flatMap(({ run }) => run.restored).map(formatPath);
+  const restored = new Set(back.merges.flatMap(({ run }) => [...run.restored]));
   const differs = (path: Path): boolean =>
     valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
   const noteOn = (slot: Slot, path: Path): Entry[] => {
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
-    if (!differs(path) || restored.includes(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun)))
-      return [];
+    if (!differs(path) || restored.has(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun))) return [];
     const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
     return ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
   };

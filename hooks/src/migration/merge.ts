@@ -82,7 +82,8 @@ export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circu
       else if (recovered !== undefined) put(old, source.path, recovered);
     }
   }
-  const run = up(old, stage.steps, facts, witness);
+  const options = { saved: witness.saved, later: stage.later };
+  const run = up(old, stage.steps, facts, options);
   const given = shown(run.object);
   for (const cell of cells) settle(cell, object, run.object, given, facts);
 
@@ -91,7 +92,7 @@ export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circu
   if (kept.length > 0 && stage.steps.length > 1) {
     for (const { sources } of kept) for (const { path } of sources) remove(old, path);
     for (const { path } of kept) put(old, path, clone(valueAt(object, path) ?? null));
-    const again = up(old, stage.steps, facts, witness).object;
+    const again = up(old, stage.steps, facts, options).object;
     const [regiven, slots] = [shown(again), [...new Set(kept.map(({ slot }) => slot))]];
     for (const cell of cells) {
       const builds = slots.some(
@@ -142,7 +143,8 @@ function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, 
         short(valueAt(object, end.path)) === end.base.paths &&
         witness.isWithdrawn(gone[0].path, end.path),
     );
-  const isCopy = now !== undefined && gave !== undefined && short(now) === gave;
+  const hasOrigin = sources.some((end) => end.base.paths) || slot.steps.some(({ kind }) => kind !== "move");
+  const isCopy = now !== undefined && gave !== undefined && short(now) === gave && hasOrigin;
   return {
     ...ends[0],
     slot,

@@ -1,6 +1,6 @@
 import { clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
+import { formatPath, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
 import { fillDefaults, prune } from "../schema/coerce.js";
 import { misfits } from "../schema/misfits.js";
 import { nodeAt } from "../schema/walk.js";
@@ -85,12 +85,13 @@ export function migrate(
     // The server will fill in defaults, and the digests must be of what it stores.
     if (!migrator.isOffline) prune(within, migrator.bridge);
     fillDefaults(within, migrator.bridge);
-    // A copy is made anew at each pass, and so stops being one once a value that it was made from has been taken.
+    // A copy is made anew at each pass, so a value is none if what it came from has been taken, or is in a backup.
     const spent = stage.slots.filter(({ sources, inputs }) =>
       pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
     );
     for (const cell of result.cells) {
-      const entries = entriesFor(cell, pass.agreed.has(cell), spent.includes(cell.slot), within, limits, witness);
+      const isSpent = spent.includes(cell.slot) || result.run.restored.has(formatPath(cell.path));
+      const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
       (pass.agreed.has(cell) ? fresh : carried).push(...entries);
       for (const { pattern, path } of cell.sources.filter((source) => isDoubted(migrator, source.pattern)))
         watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
@@ -144,7 +145,8 @@ function written(
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
     pass.merged.add(cell);
-    if (verdict !== "new" && !cell.isWithdrawn) pass.agreed.add(cell);
+    const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || run.restored.has(formatPath(path));
+    if (verdict !== "new" && !cell.isWithdrawn && isKnown) pass.agreed.add(cell);
   }
   for (const path of staying) if (valueAt(object, path) === undefined) set(path, valueAt(input, path));
   return equal(object, input) ? input : object;

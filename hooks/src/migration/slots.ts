@@ -21,6 +21,8 @@ export interface Slot {
 /** Steps that are merged as one. A shape from the middle of a chain lies between two stages, where the CRD has it. */
 export interface Stage {
   steps: Step[];
+  /** The steps of the stages after it. */
+  later: Step[];
   slots: Slot[];
   sources: { pattern: Pattern; isMoved: boolean }[];
 }
@@ -39,10 +41,11 @@ export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes):
       groups.push([step]);
     else group.push(step);
   }
-  return groups.map((group) => stageOf(group, steps.slice(0, steps.indexOf(group[0] as Step))));
+  return groups.map((group) => stageOf(group, steps));
 }
 
-function stageOf(steps: Step[], earlier: Step[]): Stage {
+function stageOf(steps: Step[], all: readonly Step[]): Stage {
+  const earlier = all.slice(0, all.indexOf(steps[0] as Step));
   const targets = steps.flatMap(({ path, target, vacates }, i) => {
     const written = target
       ? vacates
@@ -71,6 +74,7 @@ function stageOf(steps: Step[], earlier: Step[]): Stage {
   const patterns = outermost(sources.map(({ pattern }) => pattern));
   return {
     steps,
+    later: all.slice(earlier.length + steps.length),
     slots: outermost(targets).map((target) => slotOf(target, steps, patterns, earlier)),
     sources: patterns.map((pattern) => ({
       pattern,

@@ -31,6 +31,8 @@ export interface Action {
   vacates?: boolean;
   /** Whether it also runs where `path` has no value. */
   creates?: boolean;
+  /** Whether only the backup can say what it gives. */
+  isBlind?: boolean;
   value?: Expression;
   onConflict?: OnConflict;
   apply(draft: Draft, path: Path): void;

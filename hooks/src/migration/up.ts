@@ -38,6 +38,8 @@ export function up(object: KubeObject, steps: readonly Step[], shapes: Shapes, o
 interface Options {
   saved?: readonly Taken[];
   logs?: boolean;
+  /** Steps that are to follow, and may have been here already. */
+  later?: readonly Step[];
 }
 
 export class Run implements Draft {
@@ -50,7 +52,7 @@ export class Run implements Draft {
   readonly applied = new Set<Step>();
   /** In a rollback: the paths that could not be given their old value, and those that have it. */
   readonly lacking: Path[] = [];
-  readonly restored: Path[] = [];
+  readonly restored = new Set<string>();
   private leaving: { path: Path; after: Step }[] = [];
   private readonly filledBy = new Map<string, Step>();
   private readonly converted = new Map<Json, unknown>();
@@ -162,7 +164,7 @@ export class Run implements Draft {
     const result = withIndexes(step.path, indexesOf(step.target ?? [], path));
     const [now, after] = clone([valueAt(object, result), entry.after]);
     for (const value of [now, after]) fillDefaults(value, nodeAt(shapes.bridge, result) ?? {});
-    if (equal(now, after) || equal(now, entry.before)) this.restored.push(path);
+    if (equal(now, after) || equal(now, entry.before)) this.restored.add(formatPath(path));
     const isMovedBack = !equal(valueAt(this.input, result), valueAt(object, result));
     return { before: entry.before, isUnedited: equal(now, after), isMovedBack };
   }
@@ -173,7 +175,7 @@ export class Run implements Draft {
 
   /** Whether a later step has already taken this path, or a parent of it, to its new place. */
   private hasMovedOn(path: Path): boolean {
-    const later = this.steps.slice(this.steps.indexOf(this.step) + 1);
+    const later = [...this.steps.slice(this.steps.indexOf(this.step) + 1), ...(this.options.later ?? [])];
     const root = path.slice(
       0,
       later.find((step) => isMove(step) && step.vacates && startsWith(path, step.path))?.path.length ?? 0,

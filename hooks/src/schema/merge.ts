@@ -62,7 +62,12 @@ function mergeNodes(old: Schema, next: Schema, isRoot = false): Merged {
 function mergeField(oldParent: Schema, nextParent: Schema, name: string, isResourceField: boolean): Merged {
   const old = own(oldParent.properties, name);
   const next = own(nextParent.properties, name);
-  if (old && next && (!isResourceField || sameShape(old, next))) return mergeNodes(old, next);
+  if (old && next && (!isResourceField || sameShape(old, next))) {
+    const { node, disturbed } = mergeNodes(old, next);
+    // A server-side apply may send null for a field that has a default, and this has the old side's lack of one.
+    const takesNull = next.default !== undefined && old.default === undefined && !oldParent.required?.includes(name);
+    return { node: takesNull && node.type ? { ...node, nullable: true } : node, disturbed };
+  }
   const only = next ?? old ?? {};
   // The server keeps these on the side that doesn't list them, and insists on their types.
   if (isResourceField) return { node: withoutZeros({ type: only.type, description: only.description }), disturbed: [] };

@@ -26,8 +26,8 @@ test("format 1 of the record, the copy digests, the carried list, a migration an
     "--resources=/dev/null",
   ];
 
-  const older = await run("plan", `--crds=${fixture("crd.yaml")}`, "--app-version=1.5.0");
-  expect(older.found("newer-installed")).toHaveLength(1);
+  const { clusters } = await run("status");
+  expect(clusters[0].crds).toMatchObject([{ state: "bridge", owners: [{ release: "main", appVersion: "2.0.0" }] }]);
   const post = await run("upgrade", ...shipped, "--phase=post", "--app-version=2.0.0", "--settle=0s");
   expect(post.findings.map(({ code }) => code)).toEqual(["version-unserved"]);
   expect(await specs()).toEqual({ big: { count: 9007199254740995n } });

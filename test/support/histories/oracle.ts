@@ -11,6 +11,8 @@ const REFUSALS = [
   "migration-unstable",
 ];
 
+const RETYPES = ["wrap", "recompute"];
+
 /** One field, in one list item if it has them. */
 interface Cell {
   field: number;
@@ -78,7 +80,10 @@ export class Oracle {
     const writes = [...this.writes.values()];
     if (said("migration-conflict") && !writes.some(({ rivals }) => rivals.length > 0) && !this.hasNamesakes())
       throw new Error("a conflict, with one edit");
-    if (isRefused && !REFUSALS.some(said) && !this.hasNamesakes())
+    // A field that is retyped in place can't suit two owners at once.
+    const isTorn =
+      owners.length > 0 && writes.some((write) => this.stepsOf(write).some((kind) => RETYPES.includes(kind)));
+    if (isRefused && !REFUSALS.some(said) && !this.hasNamesakes() && !isTorn)
       throw new Error(`refused: ${findings.map(({ code }) => code)}`);
     for (const write of writes) {
       const { item, value, rivals, others } = write;
@@ -106,7 +111,7 @@ export class Oracle {
       for (const index of running) {
         const [was, is] = [before, after].map((object) => valueIn(object, this.releases[index], write));
         // Law 2: `pre` retypes a field in place, and may rewrite its own copy, which a cut upgrade's operator reads.
-        const isRetyped = steps.some((kind, i) => kind === "wrap" || kind === "recompute" || (kind === "map" && i > 0));
+        const isRetyped = steps.some((kind, i) => RETYPES.includes(kind) || (kind === "map" && i > 0));
         if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
           throw new Error(`release ${index} no longer reads ${value}`);
       }

@@ -161,7 +161,11 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const holder =
     field.holder === "label" ? "spec" : (elsewhere ?? (to > 3 && field.holder === "spec" ? "nested" : field.holder));
   const renamed = { holder, name: NAMES[to % 3] } as const;
-  if (!isFree(renamed)) return [];
+  // `onConflict` would settle for the value that an abandoned field has left there.
+  const wasUsed = earlier.some(({ fields }) =>
+    fields.some((old) => old.holder === holder && old.name === renamed.name),
+  );
+  if (!isFree(renamed) || (wasUsed && kind.startsWith("keep"))) return [];
   const move = { from: at(field), to: at({ ...field, ...renamed }) };
   if ((kind === "compute" || kind === "one-way" || holder === "label") && !field.isWrapped) {
     replace({ ...renamed, isText: !field.isText });

@@ -53,7 +53,7 @@ function uncomputing(path: Pattern, target: Pattern, back?: Expression): Action 
     if (equal(from, to) || valueAt(draft.object, to) === undefined) draft.lack(to);
     if (!overlaps(from, to)) draft.move(from, to, undefined);
   };
-  return { ...computed, apply };
+  return { ...computed, apply, isBlind: !back };
 }
 
 /** Of several moves into one path, only the conditions say which source a value goes back to. */

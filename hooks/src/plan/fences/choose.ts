@@ -25,7 +25,8 @@ export function fencingFor(
   }
   // Two owners must not take turns at setting them.
   const isSame = specDigest(bridge) === specDigest(live.spec);
-  if (!view?.migrator || (isSame && hasMarker(upgrade))) return isSame ? "as-it-is" : undefined;
+  const isFenced = upgrade.fenced.spec.versions.some((version) => declares(schemaOf(version), [MARKER]));
+  if (!view?.migrator || (isSame && isFenced)) return isSame ? "as-it-is" : undefined;
   const theirs = stepsOf(record?.migrations ?? []).filter(
     ({ id }) => !view.migrator?.steps.some((step) => step.id === id),
   );

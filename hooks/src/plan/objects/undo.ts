@@ -80,11 +80,11 @@ export function losesValue({ view: { migrator } }: MigratedObject, paths: readon
 }
 
 /** The ids of the steps for which a run needs what the backups have. */
-export function stepsRecalled({ view, state, record }: CrdUpgrade): Set<string> {
+export function stepsRecalled({ view, state, record, me }: CrdUpgrade): Set<string> {
   const { migrator, undone, fenced } = view ?? {};
   if (!migrator || !fenced || state.kind === "superseded") return new Set();
   // Once a rollback has ended, a value that is missing has been removed since.
-  const hasEnded = state.kind === "retaining" || (state.kind === "rolled-back" && !!record?.reversedFor);
+  const hasEnded = state.kind === "retaining" || (state.kind === "rolled-back" && record?.reversedFor === me.content);
   if (undone)
     return new Set(
       migrator.steps.filter(({ kind, value }) => !hasEnded && (kind !== "move" || value)).map(({ id }) => id),

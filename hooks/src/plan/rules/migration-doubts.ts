@@ -117,14 +117,19 @@ function doubtful({ due, state, view, unknown, record, live, isRollback, hasLost
       (step) => state.kind === "returning" && !step.when && hasComeBack(step) && declares(view.target ?? {}, step.path),
     );
   }
+  const all = due.map(({ step }) => step);
+  // A name that comes back and goes again within the upgrade.
+  const isReused = ({ path, vacates }: Step, i: number): boolean =>
+    !!vacates &&
+    declares(view.old, path) &&
+    all.slice(i + 1).some((later) => later.vacates && equal(later.target, path));
   const steps = due
     .filter(
-      ({ step, isDeclared, spansVersions }) =>
-        (isDeclared && !spansVersions && !step.when) || (hasLostRecord && step.kind === "set"),
+      ({ step, isDeclared, spansVersions }, i) =>
+        ((isDeclared || isReused(step, i)) && !spansVersions && !step.when) || (hasLostRecord && step.kind === "set"),
     )
     .map(({ step }) => step);
   // An earlier step that writes or reads such a field is as much in doubt.
-  const all = due.map(({ step }) => step);
   return all.filter(
     (step, i) =>
       steps.includes(step) || all.slice(i + 1).some((later) => steps.includes(later) && touches(step, later)),
