@@ -13,6 +13,7 @@ import { addPack } from "./pack.js";
 import { addFleetPlan } from "./plan-fleet.js";
 import { addRestore } from "./restore.js";
 import { addStatus } from "./status.js";
+import { addTest } from "./test.js";
 import { addUninstall } from "./uninstall.js";
 import { addUpgrade } from "./upgrade.js";
 
@@ -30,6 +31,7 @@ export function buildProgram(): Command {
     addRestore,
     addConvert,
     addDiff,
+    addTest,
     addAdopt,
     addInject,
     addPack,

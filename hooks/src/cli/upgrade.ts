@@ -1,4 +1,5 @@
 import { Option, type Command } from "commander";
+import { withReadyMade } from "../authoring/ready-made.js";
 import { loadRelease } from "../load/release.js";
 import { InputError } from "../model/input-error.js";
 import type { Release } from "../model/release.js";
@@ -67,7 +68,7 @@ export async function withUpgrade(options: UpgradeOptions, work: (upgrade: Run) 
       const [lookup, kubernetes] = await Promise.all([lookUp(context), context.cluster.minorVersion()]);
       context.settings.kubernetes = kubernetes;
       const release = prepareRelease(loadRelease(sources, await lookup.crds.madeFrom(sources.crdDigests)));
-      return work(new Run(context, new Upgrade(context, lookup, release)));
+      return withReadyMade(await work(new Run(context, new Upgrade(context, lookup, release))), release);
     });
   } catch (error) {
     // Bad input is the first thing to hear of, cluster or no cluster.

@@ -41,6 +41,7 @@ export const ENGINE_CODES: readonly string[] = [
   "finalizer-pending",
   "forbidden",
   "input-skipped",
+  "migration-available",
   "migration-failed",
   "migration-irreversible",
   "migration-loses-value",

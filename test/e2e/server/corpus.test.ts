@@ -155,7 +155,7 @@ describeWithCorpus("real CRD histories", () => {
       tls: { hostname: "a.example.com", wellKnownCACerts: "System" },
     });
     const refused = await upgrade(w, "gateway-api/v1.1.0", [flags[0]], 1);
-    expect(refused.found("migration-loses-value")).toMatchObject([
+    expect(refused.found("migration-refused")).toMatchObject([
       { object: "default/system-ca", path: "spec.targetRef.namespace" },
     ]);
     expect(refused.writes).toEqual([]);

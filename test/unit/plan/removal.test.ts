@@ -45,8 +45,8 @@ test("diff and the planner agree on what takes something away", () => {
   const agree = fc.property(crd, crd, (before, after) => {
     const changes = compareCrds({ before: [before], after: [after] });
     const breaks = changes.some(({ impact }) => impact === "breaking");
-    // A new default breaks nobody, but the old operator would read it, so it waits for post too.
-    const waits = breaks || changes.some(({ code }) => code === "default-changed");
+    // A new default breaks nobody, but the old operator would read it, so it waits for post too. So does any new CEL rule.
+    const waits = breaks || changes.some(({ code, rules }) => code === "default-changed" || rules);
     expect({ changes, takesAway: specTakesAway(before.spec, after.spec) }).toEqual({ changes, takesAway: waits });
   });
   fc.assert(agree, { seed: 10, numRuns: 2_000 });

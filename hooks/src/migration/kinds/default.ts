@@ -18,7 +18,10 @@ export function fill(body: { path: string; value: Json }): Action {
         at[0] === "metadata" ||
         has(depth) ||
         !!nodeAt(draft.shapes.target, at.slice(0, depth))?.required?.includes(`${key}`);
-      if (!has(at.length) && at.slice(0, -1).every(isThere) && canPut(draft.object, at)) draft.set(at, body.value);
+      // As for the API server, a null is no value unless the field is nullable.
+      const isNull = valueAt(draft.object, at) === null && !nodeAt(draft.shapes.target, at)?.nullable;
+      if ((!has(at.length) || isNull) && at.slice(0, -1).every(isThere) && canPut(draft.object, at))
+        draft.set(at, body.value);
     },
     reverse: (older) => unset(path, older),
   };

@@ -1,11 +1,12 @@
-import type { Crd, Schema } from "../../model/crd.js";
+import type { CelRule, Crd, Schema } from "../../model/crd.js";
 import type { Pattern } from "../../model/path.js";
 
 /**
  * `breaking`: an object or a client that worked before may not work after.
  * `migrated`: it would be breaking, and a migration covers it.
+ * `refused`: a `refuse` step stops each object that it would break, with advice.
  */
-export type Impact = "safe" | "migrated" | "breaking";
+export type Impact = "safe" | "migrated" | "refused" | "breaking";
 
 export interface Change {
   /** Stable, and explained in docs/authors/diff.md. */
@@ -15,6 +16,11 @@ export interface Change {
   remedy?: string;
   /** In a rule's result, from the node that it was given. Later, from the root of the object. */
   path?: Pattern;
+  /** Of a new CEL rule, with the one that it replaces. */
+  rules?: { before?: CelRule; after: CelRule };
+  /** Of a removed field: where it seems to have gone, or the `type` of the union that it is taken to leave with. */
+  likelyTarget?: Pattern;
+  goesWith?: Pattern;
 }
 
 export interface CrdChange extends Change {

@@ -3,11 +3,11 @@ import type { Step } from "../../migration/step.js";
 import { schemaOf, storageVersion, namesWebhook, type Crd, type CrdVersion, type Schema } from "../../model/crd.js";
 import type { Migration } from "../../model/migration.js";
 import { formatPath } from "../../model/path.js";
+import { mapNodes } from "../edit.js";
 import { nodeAt } from "../walk.js";
 import { breaking, safe, type Change, type CrdChange, type CrdRule, type Pair } from "./change.js";
 import { compareAfterMigrations } from "./migrated.js";
 import { sharedVersions, unknownChanges } from "./pairs.js";
-import { suggestRenames } from "./renames.js";
 import { columns } from "./rules/columns.js";
 import { conversion } from "./rules/conversion.js";
 import { names } from "./rules/names.js";
@@ -39,11 +39,32 @@ export function compareCrds(sides: Pair<readonly Crd[]>, migrations: readonly Mi
       side.find(({ metadata }) => metadata.name === crd),
     );
     const general = (change: Change): CrdChange => ({ ...change, crd, versions: [] });
-    if (!before) return general(safe("crd-added", "the CRD is added"));
-    if (!after) return general(breaking("crd-removed", "the CRD is removed"));
+    if (!after) return general(removal(before, sides.after, migrations));
     const own = migrations.filter((migration) => migration.crd === crd);
-    return [...outsideSchemas({ before, after }).map(general), ...insideSchemas({ before, after }, own)];
+    const inside = predecessorsOf(after, sides.before, own).flatMap((old) =>
+      insideSchemas({ before: old, after }, own),
+    );
+    const outside = before ? outsideSchemas({ before, after }) : [safe("crd-added", "the CRD is added")];
+    return [...outside.map(general), ...inside];
   });
+}
+
+/** The old CRDs whose objects become this one's: itself, and those that a migration says it was renamed from. */
+export function predecessorsOf(crd: Crd, old: readonly Crd[], migrations: readonly Migration[]): Crd[] {
+  const { metadata, spec } = crd;
+  const former = migrations.flatMap((migration) => (migration.crd === metadata.name && migration.renamedFrom) || []);
+  const isFormer = ({ spec: was }: Crd): boolean =>
+    former.some(({ group = spec.group, kind = spec.names.kind }) => was.group === group && was.names.kind === kind);
+  return old.filter((other) => other.metadata.name === metadata.name || isFormer(other));
+}
+
+/** A new name is no cover: on a cluster, the objects stay behind in the old CRD. */
+function removal(crd: Crd | undefined, after: readonly Crd[], migrations: readonly Migration[]): Change {
+  const successor = crd && after.find((other) => predecessorsOf(other, [crd], migrations).length > 0);
+  if (!successor) return breaking("crd-removed", "the CRD is removed");
+  const remedy =
+    "`crdlift convert` runs the migration on its manifests. On a cluster, the objects have to be created again.";
+  return breaking("crd-removed", `the CRD gives way to ${successor.metadata.name}`, { remedy });
 }
 
 function outsideSchemas(crds: Pair<Crd>): Change[] {
@@ -59,10 +80,17 @@ function insideSchemas(crds: Pair<Crd>, migrations: readonly Migration[]): CrdCh
   const merged = new Map<string, CrdChange>();
   for (const { before, after } of versionsToCompare(crds)) {
     const schemas = { before: rootOf(before), after: rootOf(after) };
-    const label = before.name === after.name ? after.name : `${before.name} → ${after.name}`;
+    const from = crds.before.metadata.name === crds.after.metadata.name ? "" : `${crds.before.metadata.name} `;
+    const label = from + before.name === after.name ? after.name : `${from}${before.name} → ${after.name}`;
     const steps = stepsOf(migrations).filter((step) => after.storage || !keepsOldShape(schemas, step));
-    for (const change of suggestRenames(compareAfterMigrations(schemas, steps), schemas)) {
-      const key = JSON.stringify([change.code, change.impact, change.message, formatPath(change.path ?? [])]);
+    for (const change of compareAfterMigrations(schemas, steps)) {
+      const key = JSON.stringify([
+        change.code,
+        change.impact,
+        change.message,
+        formatPath(change.path ?? []),
+        change.rules?.after.rule,
+      ]);
       const first = merged.get(key);
       if (first) first.versions.push(label);
       else merged.set(key, { ...change, crd: crds.after.metadata.name, versions: [label] });
@@ -85,9 +113,19 @@ function versionsToCompare(crds: Pair<Crd>): Pair<CrdVersion>[] {
   return stored.before.name === stored.after.name || namesWebhook(crds.after.spec) ? inUse : [...inUse, stored];
 }
 
+/** Generators list fields in a union's choices with nothing said of them, which asks nothing of an object. */
+function withBareUnions(node: Schema): Schema {
+  const bare = ({ properties = {}, ...choice }: Schema): Schema => {
+    const constrained = Object.entries(properties).filter(([, field]) => Object.keys(field).length > 0);
+    return constrained.length > 0 ? { ...choice, properties: Object.fromEntries(constrained) } : choice;
+  };
+  const { oneOf, anyOf } = node;
+  return { ...node, ...(oneOf && { oneOf: oneOf.map(bare) }), ...(anyOf && { anyOf: anyOf.map(bare) }) };
+}
+
 /** An object has `apiVersion`, `kind` and `metadata`, whether or not its schema says so. */
-function rootOf(version: CrdVersion): Schema {
-  const schema = schemaOf(version);
+export function rootOf(version: CrdVersion): Schema {
+  const schema = mapNodes(schemaOf(version), withBareUnions);
   const text = { type: "string" };
   const metadata = { type: "object", ...schema.properties?.metadata };
   metadata.properties = { name: text, generateName: text, ...metadata.properties };

@@ -1,4 +1,4 @@
-import { isMove, lastReader, type Step } from "../../migration/step.js";
+import { destination, isMove, lastReader, type Step } from "../../migration/step.js";
 import { actionOf } from "../../model/migration.js";
 import type { Schema } from "../../model/crd.js";
 import { clone, equal, own, quote, setOwn, type Json } from "../../model/json.js";
@@ -6,6 +6,10 @@ import { anyIndex, EACH, formatPath, startsWith, type Pattern } from "../../mode
 import { compileChecker } from "../validate/checker.js";
 import { hasPlace, mapValues, nodeAt } from "../walk.js";
 import type { Change, Pair } from "./change.js";
+import { withRulesJudged } from "./changed-rules.js";
+import { withConditionsCredited } from "./conditions.js";
+import type { Population } from "./proof/population.js";
+import { suggestRenames } from "./renames.js";
 import { keepsType } from "./rules/type.js";
 import { compareSchemas } from "./schemas.js";
 
@@ -14,16 +18,30 @@ import { compareSchemas } from "./schemas.js";
  * where it may still break: by another type, a tighter bound, or a field inside it that has nowhere to go.
  */
 export function compareAfterMigrations(schemas: Pair<Schema>, steps: readonly Step[]): Change[] {
-  if (steps.length === 0) return compareSchemas(schemas);
-  const migrated = clone(schemas.before);
+  const migrated = steps.length > 0 ? clone(schemas.before) : schemas.before;
   const covered = steps.flatMap((step) =>
     applyStep(step, migrated, schemas.after, lastReader(step, steps) !== step).map((change) =>
       byMigration(change, step.migration),
     ),
   );
-  const remaining = compareSchemas({ before: migrated, after: schemas.after });
+  const isDescribed = ({ kind, when, value, path, target = [] }: Step): boolean =>
+    !when &&
+    (kind === "map" ||
+      (kind === "move" && !value && !!nodeAt(schemas.before, path) && !hasPlace(schemas.before, target)));
+  const population: Population = {
+    before: migrated,
+    after: schemas.after,
+    written: steps.flatMap((step) => (step.target && !isDescribed(step) ? homesOf(step, steps) : [])),
+    vacated: steps.flatMap(({ path, vacates }) => (vacates ? [path] : [])),
+  };
   // A value that a step put where the new schema has no place is reported there, as removed.
-  return [...covered, ...remaining];
+  const remaining = withRulesJudged(compareSchemas(population), population);
+  return [...covered, ...suggestRenames(withConditionsCredited(remaining, steps, population), population)];
+}
+
+function homesOf(step: Step, steps: readonly Step[]): Pattern[] {
+  const { target = [] } = step;
+  return [target, destination(target, steps.slice(steps.indexOf(step) + 1)) ?? target];
 }
 
 type Covered = Pick<Change, "code" | "message" | "path">;
@@ -32,7 +50,7 @@ function byMigration(change: Covered, name: string): Change {
   return { ...change, impact: "migrated", message: `${change.message}, by the migration ${name}` };
 }
 
-/** What a step does only `when` something holds covers nothing: the other objects stay as they are. */
+/** A step with a `when` leaves the schema as it is, since other objects stay as they are. conditions.ts judges those. */
 function applyStep(step: Step, schema: Schema, target: Schema, feedsMore: boolean): Covered[] {
   const [kind, body] = actionOf(step.written);
   if (step.when) return [];
@@ -90,6 +108,7 @@ function move(
   const source = nodeAt(schema, from);
   if (source === undefined) return [];
   const node = (value && nodeAt(target, to)) ?? source;
+  if (!value && equal(from.slice(0, -1), to.slice(0, -1))) renameInRules(schema, from, to);
   // When every item moves, the list goes, or gets new items.
   const holder = from.at(-1) === EACH ? nodeAt(schema, from.slice(0, -1)) : undefined;
   if (holder && startsWith(to, from)) delete holder[holder.items ? "items" : "additionalProperties"];
@@ -112,6 +131,17 @@ function move(
   if (isEmptied) detach(schema, emptied);
   const code = startsWith(to, from) ? "field-retyped" : "field-removed";
   return [{ code, message: `${verb} ${formatPath(to)}`, path: anyIndex(leaves) }];
+}
+
+/** A rule that only follows a field to its new name has not changed. */
+function renameInRules(schema: Schema, from: Pattern, to: Pattern): void {
+  for (const depth of from.keys()) {
+    const [was, is] = [from, to].map((path) => path.slice(depth).map(String).join("."));
+    if (!/^[\w.]+$/.test(`${was}${is}`)) continue;
+    const mention = new RegExp(`(?<=\\b(?:self|oldSelf)\\.)${was?.replaceAll(".", "\\.")}\\b`, "g");
+    for (const rule of nodeAt(schema, from.slice(0, depth))?.["x-kubernetes-validations"] ?? [])
+      rule.rule = rule.rule.replace(mention, is ?? "");
+  }
 }
 
 /** Containers on the way are made like the new schema's, but hold only the moved value. */

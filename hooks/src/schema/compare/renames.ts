@@ -31,19 +31,29 @@ export function suggestRenames(changes: Change[], { before, after }: Pair<Schema
       return path && isNamedAlike(from, to) ? [{ change, to: to.path, path, score: likeness(from, to) }] : [];
     });
   });
-  const remedies = new Map<Change, string>();
+  const targets = new Map<Change, Pattern>();
   const taken = new Set<Pattern>();
   for (const { change, to, path } of guesses.filter(({ score }) => score >= LIKELY).sort((a, b) => b.score - a.score)) {
-    if (remedies.has(change) || taken.has(to)) continue;
-    const [from, target] = [change.path ?? [], path].map((end) => yamlText(formatPath(end)));
-    remedies.set(change, `If it was renamed, add this step to a migration:\n- move: {from: ${from}, to: ${target}}`);
+    if (targets.has(change) || taken.has(to)) continue;
+    targets.set(change, path);
     taken.add(to);
   }
-  return changes.map((change) => (remedies.has(change) ? { ...change, remedy: remedies.get(change) } : change));
+  return changes.map((change) => {
+    const likelyTarget = targets.get(change);
+    if (likelyTarget === undefined) return change;
+    const remedy = `If it was renamed, add this step to a migration:\n${moveText(change.path ?? [], likelyTarget)}`;
+    return { ...change, remedy, likelyTarget };
+  });
 }
 
-function yamlText(path: string): string {
-  return /^[\w.-]+$/.test(path) ? path : JSON.stringify(path);
+export function moveText(from: Pattern, to: Pattern): string {
+  return `- move: {from: ${pathText(from)}, to: ${pathText(to)}}`;
+}
+
+/** As YAML has to spell it between braces. */
+export function pathText(path: Pattern): string {
+  const text = formatPath(path);
+  return /^[a-z][\w-]*(\.[\w-]+)+$|^spec$|^status$/i.test(text) ? text : JSON.stringify(text);
 }
 
 /** A single value may become the first item of a list. */
@@ -101,7 +111,7 @@ function fieldsOf(node: Schema): string[] {
 }
 
 /** From 0, for nothing shared, to 1. */
-function overlap(a: string[], b: string[]): number {
+export function overlap(a: string[], b: string[]): number {
   const all = new Set([...a, ...b]).size;
   return all === 0 ? 0 : (new Set(a).size + new Set(b).size - all) / all;
 }

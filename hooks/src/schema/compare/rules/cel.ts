@@ -1,31 +1,22 @@
-import type { Schema } from "../../../model/crd.js";
-import { truncated } from "../../../model/finding.js";
+import type { CelRule, Schema } from "../../../model/crd.js";
 import { breaking, safe, type SchemaRule } from "../change.js";
+import { without } from "../pairs.js";
 
 const STRING_OR_SPACE = /("""[^]*?"""|'''[^]*?'''|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\s+/g;
 
-/** By their meaning, of which a rule's layout and message are no part. */
-function rulesOf(node: Schema): Map<string, string> {
-  return new Map(
-    (node["x-kubernetes-validations"] ?? []).map(({ rule, optionalOldSelf }) => {
-      const line = rule.trim().replace(/\s+/g, " ");
-      const key = `${!optionalOldSelf} ${rule.replace(STRING_OR_SPACE, "$1")}`;
-      return [key, truncated(line, 120)];
-    }),
-  );
+/** A rule's layout and message are no part of it. */
+export function meaningOf({ rule, optionalOldSelf }: CelRule): string {
+  return `${!optionalOldSelf} ${rule.replace(STRING_OR_SPACE, "$1")}`;
 }
 
-const REMEDY = "`crdlift plan` tells whether the objects of a cluster pass it.";
+const rulesOf = (node: Schema): string[] => (node["x-kubernetes-validations"] ?? []).map(meaningOf);
 
+/** An upgrade takes any new rule for a stricter one. `diff` looks closer, in changed-rules.ts. */
 export const cel: SchemaRule = {
   keywords: ["x-kubernetes-validations"],
   compare({ before, after }) {
     const [was, is] = [rulesOf(before), rulesOf(after)];
-    return [
-      ...[...is].flatMap(([key, rule]) =>
-        was.has(key) ? [] : breaking("cel-changed", `new rule: ${rule}`, { remedy: REMEDY }),
-      ),
-      ...[...was].flatMap(([key, rule]) => (is.has(key) ? [] : safe("cel-changed", `rule removed: ${rule}`))),
-    ];
+    if (without(is, was).length > 0) return [breaking("cel-changed", "has a new rule")];
+    return without(was, is).length > 0 ? [safe("cel-changed", "loses a rule")] : [];
   },
 };
