@@ -1,6 +1,9 @@
 import { Option, type Command } from "commander";
-import { badFile, convertFile, filesAt, replaceFile, type ConvertedFile } from "../convert/files.js";
+import { withReadyMade } from "../authoring/ready-made.js";
+import { EMBEDDED } from "../convert/embedded.js";
+import { badFile, convertAll, replaceFile } from "../convert/files.js";
 import { Converter } from "../convert/object.js";
+import type { ConvertedFile } from "../convert/text.js";
 import { loadRelease } from "../load/release.js";
 import { counted, hasError } from "../model/finding.js";
 import { showValues } from "../model/hidden.js";
@@ -17,6 +20,7 @@ import { sourcesOf, withValueFlags, type SourceOptions } from "./sources.js";
 interface ConvertOptions extends CommonOptions, SourceOptions {
   write?: boolean;
   check?: boolean;
+  toVersion?: string;
 }
 
 export function addConvert(program: Command): void {
@@ -25,6 +29,7 @@ export function addConvert(program: Command): void {
   withValueFlags(defineCommand(program, "convert <path...>", description, example))
     .requiredOption("--crds <path>", "the new release: a file, a folder or a chart; can be repeated", repeated(String))
     .option("--migrations <path>", "Migration files; a chart brings its own", repeated(String))
+    .option("--to-version <version>", "the served API version to convert to (default: the storage version)")
     .addOption(new Option("--write", "edit the files in place").conflicts("check"))
     .option("--check", "write nothing, and exit with 1 if a file would change")
     .action(async (paths: string[], options: ConvertOptions) => {
@@ -41,16 +46,15 @@ export function addConvert(program: Command): void {
     });
 }
 
-/** One file is in memory at a time. */
 async function convert(paths: string[], options: ConvertOptions, prints: boolean): Promise<Report> {
   if (options.write && paths.includes("-")) throw new InputError("--write needs files, not standard input");
   const release = prepareRelease(loadRelease(await sourcesOf(options)));
-  const converter = new Converter(release);
-  const files = await filesAt(paths);
-  const findings = migrationsUnused(release);
+  const converter = new Converter(release, options.toVersion);
+  const { entries: files, findings: ofKustomizations } = await convertAll(paths, converter);
+  const findings = [...migrationsUnused(release), ...ofKustomizations];
   const steps: Report["steps"] = [];
-  for (const file of files) {
-    const converted = await convertFile(file, converter);
+  for (const { file, convert } of files) {
+    const converted = await convert();
     const { content, objects } = converted;
     findings.push(...converted.findings);
     if (prints) await print(converted, files.length > 1 ? file.name : undefined);
@@ -65,12 +69,15 @@ async function convert(paths: string[], options: ConvertOptions, prints: boolean
   }
   const done = options.write ? "converted" : "to convert";
   const left = hasError(findings) ? " Files with an error are left as they are." : "";
-  return {
-    status: hasError(findings) ? "refused" : statusOf(steps.length, options),
+  const embedded = findings.filter(({ code }) => code === EMBEDDED).length;
+  const byHand = embedded > 0 ? ` ${counted(embedded, "embedded resource")} to edit by hand.` : "";
+  const report: Report = {
+    status: hasError(findings) || (options.check && embedded > 0) ? "refused" : statusOf(steps.length, options),
     steps,
     findings,
-    summary: `${steps.length} of ${counted(files.length, "file")} ${done}.${left}`,
+    summary: `${steps.length} of ${counted(files.length, "file")} ${done}.${byHand}${left}`,
   };
+  return withReadyMade(report, { ...release, strangers: converter.strangers });
 }
 
 function statusOf(changedFiles: number, { write, check }: ConvertOptions): Report["status"] {

@@ -14,14 +14,15 @@ import { isManifestFile, listFolder, readBytes, statOf, STDIN, unreadable, type 
 import { MIB } from "../load/limits.js";
 import { hasError, type Finding } from "../model/finding.js";
 import { formatLocation, InputError } from "../model/input-error.js";
+import { isWithin } from "./kustomize/find.js";
+import { Repository } from "./kustomize/repository.js";
+import { nameOf } from "./kustomize/workspace.js";
 import type { Converter } from "./object.js";
 import { SavedText } from "./saved-text.js";
-import { convertText } from "./text.js";
+import { convertText, type ConvertedFile } from "./text.js";
 
-export interface ConvertedFile {
-  /** Absent for a template, and for a file with an error. */
-  content?: { text: string; bytes(): Buffer };
-  objects: number;
+export interface Conversion {
+  entries: { file: InputFile; convert: () => Promise<ConvertedFile> }[];
   findings: Finding[];
 }
 
@@ -41,8 +42,32 @@ export async function filesAt(paths: readonly string[]): Promise<InputFile[]> {
   return [...files.values()];
 }
 
+/** Each file with what becomes of it. Outside kustomizations, one file is in memory at a time. */
+export async function convertAll(paths: readonly string[], converter: Converter): Promise<Conversion> {
+  const listed = await filesAt(paths);
+  const realOf = (name: string): string => (name !== STDIN && existsSync(name) ? realpathSync(name) : name);
+  const files = new Map(listed.map((file) => [realOf(file.name), file]));
+  const given = paths
+    .filter((path) => path !== "-")
+    .map(realOf)
+    .filter(existsSync);
+  const repository = new Repository(
+    given,
+    (file) => files.has(file) || given.some((path) => isWithin(file, path)),
+    converter,
+  );
+  // Kustomize reads a file whatever its name ends in.
+  for (const real of repository.files.keys())
+    if (!files.has(real)) files.set(real, { name: nameOf(real), path: real, read: () => readBytes(real) });
+  const entries = [...files].map(([real, file]) => ({
+    file,
+    convert: async () => repository.files.get(real) ?? repository.checked(real, await convertFile(file, converter)),
+  }));
+  return { entries, findings: repository.findings };
+}
+
 /** One bad file is no reason to leave the others, so its fault is a finding. */
-export async function convertFile(file: InputFile, converter: Converter): Promise<ConvertedFile> {
+async function convertFile(file: InputFile, converter: Converter): Promise<ConvertedFile> {
   try {
     const bytes = await read(file);
     const saved = new SavedText(bytes, file.name);
