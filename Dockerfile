@@ -23,6 +23,7 @@ FROM $NODE
 RUN ln -s /opt/crdlift/crdlift.mjs /usr/local/bin/crdlift
 COPY --from=helm /helm/helm /usr/local/bin/helm
 COPY --from=build /src/LICENSE /opt/crdlift/LICENSE
+COPY --from=build /src/examples/migrations /opt/crdlift/examples/migrations
 COPY --from=build /src/hooks/chart /opt/crdlift/hooks/chart
 COPY --from=build /src/dist/crdlift.js /opt/crdlift/crdlift.mjs
 USER 65532:65532

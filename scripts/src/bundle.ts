@@ -17,6 +17,7 @@ const NOT_IN_A_POD: [RegExp, string][] = [
   ],
   [/load[/\\]open-chart\.ts$/, "export function openChart() {}"],
   [/helm[/\\]chart-contents\.ts$/, "export function chartReader() {}"],
+  [/authoring[/\\]ready-made\.ts$/, "export const withReadyMade = (report) => report;"],
 ];
 
 const forPod: Plugin = {

@@ -107,11 +107,13 @@ async function pluginArchive(out: string, stage: string): Promise<void> {
     stringify({ ...plugin, version, command: "node $HELM_PLUGIN_DIR/crdlift.mjs helm" }),
   );
   await cp(inRepository("dist/crdlift.js"), join(stage, "crdlift.mjs"));
-  await cp(inRepository("LICENSE"), join(stage, "LICENSE"));
+  for (const path of ["LICENSE", "examples/migrations"])
+    await cp(inRepository(path), join(stage, path), { recursive: true });
   await create({ gzip: true, portable: true, cwd: stage, file: join(out, `helm-crdlift-${version}.tgz`) }, [
     "plugin.yaml",
     "crdlift.mjs",
     "LICENSE",
+    "examples",
   ]);
 }
 

@@ -1,6 +1,13 @@
 apiVersion: crdlift.dev/v1
 kind: Migration
-metadata: {name: v1beta2}
+metadata:
+  name: v1beta2
+  annotations:
+    crdlift.dev/open: |
+      bounds-changed
+      list-type-changed
+      enum-changed:spec.admissionScope.admissionMode
+      required-added:spec.admissionChecksStrategy.admissionChecks
 spec:
   crd: clusterqueues.kueue.x-k8s.io
   steps:

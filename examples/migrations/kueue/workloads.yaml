@@ -1,6 +1,14 @@
 apiVersion: crdlift.dev/v1
 kind: Migration
-metadata: {name: v1beta2}
+metadata:
+  name: v1beta2
+  annotations:
+    crdlift.dev/open: |
+      bounds-changed
+      list-type-changed
+      enum-changed:status.admission.podSetAssignments[*].delayedTopologyRequest
+      cel-changed:spec
+      required-added:spec.priorityClassRef.name
 spec:
   crd: workloads.kueue.x-k8s.io
   steps:
@@ -21,6 +29,11 @@ spec:
           {'kueue.x-k8s.io/workloadpriorityclass': 'WorkloadPriorityClass',
            'scheduling.k8s.io/priorityclass': 'PriorityClass'}[?self]
         back: parent.group + '/' + self.lowerAscii()
+
+    - refuse:
+        path: status.admission.podSetAssignments[*].topologyAssignment.domains
+        message: Each domain needs one value for each level. Evict this Workload, so that Kueue assigns it again.
+      when: self.exists(d, size(d.values) != size(parent.levels))
 
     # Rows become one slice, with a column for each level. What a column's values start and end with is stored once.
     # The least and the greatest of them have the same prefix in common as they all do.

@@ -5,6 +5,7 @@ import { inLab, type Results } from "./bench.js";
 import { items } from "./items.js";
 import { kueueOutages } from "./kueue.js";
 import { STORAGE_SECTIONS } from "./storage.js";
+import { strimziTest } from "./strimzi.js";
 import { UPGRADE_SECTIONS } from "./upgrades.js";
 
 const SECTIONS = { ...STORAGE_SECTIONS, ...UPGRADE_SECTIONS, items };
@@ -14,7 +15,7 @@ program
   .description(
     "Measures crdlift beside its peers, each section in a lab of its own. docs/reference/performance.md has the method.",
   )
-  .addArgument(new Argument("[sections...]", "all, by default").choices([...Object.keys(SECTIONS), "kueue"]))
+  .addArgument(new Argument("[sections...]", "all, by default").choices([...Object.keys(SECTIONS), "kueue", "test"]))
   .option("--runs <number>", "how many rounds to take the median of", Number, 3)
   .option("--objects <number>", "the base size; other sizes follow from it", Number, 10_000)
   .action(async (chosen: string[], options: { runs: number; objects: number }) => {
@@ -28,6 +29,7 @@ program
         print(name, await section({ lab, cluster, ...options }).finally(() => cluster.close()));
       });
     }
+    if (isChosen("test")) console.log(`\n${await strimziTest(options.runs)}`);
     if (isChosen("kueue")) console.log(`\n${await kueueOutages(options.runs)}`);
   });
 await program.parseAsync();
