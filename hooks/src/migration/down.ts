@@ -20,8 +20,11 @@ export function reversed(steps: readonly Step[], older: Schema, hasRun: (step: S
       later.some((other) => isMove(other) && other.vacates && equal(other.target, path)) && !equal(path, step.path)
         ? undefined
         : destination(path, later);
+    // The older schema says nothing of the parts of a computed value.
+    const isPart = (path: Pattern): boolean =>
+      later.some((other) => other.value && path.length > other.path.length && startsWith(path, other.path));
     const action = step.reverse({
-      nodeAt: (path) => homeOf(path) && nodeAt(older, homeOf(path) ?? []),
+      nodeAt: (path) => (isPart(path) ? undefined : homeOf(path) && nodeAt(older, homeOf(path) ?? [])),
       hasPlace: (path) => !!homeOf(path) && hasPlace(older, homeOf(path) ?? []),
       hasRun: hasRun(step),
     });
@@ -49,7 +52,7 @@ export function leftovers(
   const old = coerce(back.object, older).object;
   const again = coerce(up(old, forwards.steps, forwards).object, forwards.bridge).object;
   const base = new Base(stored, forwards.ends, forwards.bridge);
-  const restored = new Set(back.merges.flatMap(({ run }) => [...run.restored]));
+  const restored = new Set(back.merges.flatMap(({ run }) => run.restored.map(formatPath)));
   const differs = (path: Path): boolean =>
     valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
   const noteOn = (slot: Slot, path: Path): Entry[] => {

@@ -89,8 +89,11 @@ export function migrate(
     const spent = stage.slots.filter(({ sources, inputs }) =>
       pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
     );
+    const recalled = new Set(
+      result.run.restored.flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))),
+    );
     for (const cell of result.cells) {
-      const isSpent = spent.includes(cell.slot) || result.run.restored.has(formatPath(cell.path));
+      const isSpent = spent.includes(cell.slot) || recalled.has(formatPath(cell.path));
       const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
       (pass.agreed.has(cell) ? fresh : carried).push(...entries);
       for (const { pattern, path } of cell.sources.filter((source) => isDoubted(migrator, source.pattern)))
@@ -137,6 +140,7 @@ function written(
       }
     }
   }
+  const restored = new Set(run.restored.map(formatPath));
   for (const cell of cells) {
     const { path, value, verdict } = cell;
     const changes = !equal(value, valueAt(input, path));
@@ -145,7 +149,7 @@ function written(
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
     pass.merged.add(cell);
-    const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || run.restored.has(formatPath(path));
+    const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || restored.has(formatPath(path));
     if (verdict !== "new" && !cell.isWithdrawn && isKnown) pass.agreed.add(cell);
   }
   for (const path of staying) if (valueAt(object, path) === undefined) set(path, valueAt(input, path));

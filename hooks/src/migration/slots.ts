@@ -32,11 +32,14 @@ export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes):
   const groups: Step[][] = [];
   for (const step of steps) {
     const group = groups.at(-1) ?? [];
-    const isMiddle = step.vacates && group.some((at) => isMove(at) && at.vacates && startsWith(step.path, at.target));
+    const reads = step.vacates ? [step.path] : step.kind === "set" ? inputsOf(step) : [];
+    const middle = group
+      .flatMap((at) => (isMove(at) && at.vacates ? [at.target] : []))
+      .flatMap((target) => reads.flatMap((read) => (overlaps(read, target) ? [longer(read, target)] : [])));
     const begins =
       group[0]?.isReverse !== step.isReverse ||
       [step, ...group].some(shiftsItems) ||
-      (isMiddle && (isOffline || nodeAt(bridge, step.path)));
+      (middle.length > 0 && middle.every((path) => isOffline || nodeAt(bridge, path)));
     if (group.length === 0 || (begins && group.every((at) => group.includes(lastReader(at, steps)))))
       groups.push([step]);
     else group.push(step);
@@ -126,6 +129,10 @@ function outside(end: Pattern, other: Pattern): Pattern {
 
 function shorter(a: Pattern, b: Pattern): Pattern {
   return a.length < b.length ? a : b;
+}
+
+function longer(a: Pattern, b: Pattern): Pattern {
+  return a.length > b.length ? a : b;
 }
 
 function outermost(patterns: Pattern[]): Pattern[] {

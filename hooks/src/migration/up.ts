@@ -52,7 +52,7 @@ export class Run implements Draft {
   readonly applied = new Set<Step>();
   /** In a rollback: the paths that could not be given their old value, and those that have it. */
   readonly lacking: Path[] = [];
-  readonly restored = new Set<string>();
+  readonly restored: Path[] = [];
   private leaving: { path: Path; after: Step }[] = [];
   private readonly filledBy = new Map<string, Step>();
   private readonly converted = new Map<Json, unknown>();
@@ -105,8 +105,12 @@ export class Run implements Draft {
     if (self === undefined && uses(expression, "self") && !expression.mentionsNull) return undefined;
     const { value, error } = this.evaluate(expression, path, self);
     const lacks = (read: Path): boolean =>
-      read.some((key, i) => error?.endsWith(`No such key: ${key}`) && this.isGone(read.slice(0, i + 1)));
-    if (error !== undefined && !(readsOf(expression, path) as Path[]).some(lacks)) this.fail(path, error);
+      read.some((key, i) => error?.endsWith(`No such key: ${key}`) && [read.slice(0, i + 1), read].some(this.isGone));
+    // A move with no result would take its source away, and leave nothing.
+    const { step } = this;
+    const to = isMove(step) && expression === step.value && withIndexes(step.target, indexesOf(step.path, path));
+    const isSafe = !to || (!overlaps(path, to) && valueAt(this.object, to) !== undefined);
+    if (error !== undefined && !(isSafe && (readsOf(expression, path) as Path[]).some(lacks))) this.fail(path, error);
     return value;
   }
 
@@ -164,7 +168,7 @@ export class Run implements Draft {
     const result = withIndexes(step.path, indexesOf(step.target ?? [], path));
     const [now, after] = clone([valueAt(object, result), entry.after]);
     for (const value of [now, after]) fillDefaults(value, nodeAt(shapes.bridge, result) ?? {});
-    if (equal(now, after) || equal(now, entry.before)) this.restored.add(formatPath(path));
+    if (equal(now, after) || equal(now, entry.before)) this.restored.push(path);
     const isMovedBack = !equal(valueAt(this.input, result), valueAt(object, result));
     return { before: entry.before, isUnedited: equal(now, after), isMovedBack };
   }
@@ -244,9 +248,9 @@ export class Run implements Draft {
   }
 
   /** An object in the new shape lacks the old fields, and that is no error. */
-  private isGone(path: Path): boolean {
+  private readonly isGone = (path: Path): boolean => {
     const isAbsent = [this.input, this.object].every((object) => valueAt(object, path) === undefined);
     const isEmptied = !hasPlace(this.shapes.target, path) && this.steps.some((step) => startsWith(step.path, path));
     return isAbsent && (this.isOfOldShape(path) || isEmptied);
-  }
+  };
 }

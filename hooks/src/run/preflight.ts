@@ -1,5 +1,5 @@
 import pMap from "p-map";
-import { isApiError } from "../cluster/errors.js";
+import { ignoring, isApiError } from "../cluster/errors.js";
 import { CRDS } from "../cluster/paths.js";
 import {
   admissionFor,
@@ -85,6 +85,9 @@ async function tryCrd(context: RunContext, sequence: CrdWrite[], admission: Admi
   const isMutated = admission.mutating.length > 0;
   const tried = [...new Set([...sequence.slice(-1), ...sequence.slice(0, 1)])];
   for (const write of tried.map(withStoredVersions)) {
+    // With no admission to satisfy, only a refusal is worth the whole CRD.
+    const isQuick = !isMutated && admission.validating.length === 0;
+    if (isQuick && (await sendCrd(cluster, write, "terse").catch(ignoring(400, 403, 404, 409, 413, 422)))) continue;
     try {
       const reply = await sendCrd(cluster, write, isMutated ? "whole" : "metadata");
       const stored = isMutated && { ...reply, spec: normaliseSpec(reply.spec, write.spec) };

@@ -116,11 +116,7 @@ export class Upgrade {
     const isMistyped = (path: Path): boolean =>
       invalid.some((one) => one.rule?.startsWith("type") && startsWith(path, one.path));
     const lost = pruned.filter(({ path, value }) => !isMistyped(path) && !this.isEmptied(path, value));
-    const problems = [
-      ...this.forgiven(object, run),
-      ...invalid,
-      ...lost.map(({ path, value }) => this.loss(path, value)),
-    ];
+    const problems = [...invalid, ...lost.map(({ path, value }) => this.loss(path, value))];
     // A result that is wrong in itself would only fail these too, for the same reason.
     if (problems.every(({ code }) => code === "unchecked"))
       problems.push(
@@ -135,17 +131,6 @@ export class Upgrade {
     if (fault.kind !== "conflict") return { code: "migration-failed", path, message: fault.message, step: fault.step };
     const message = `stops the upgrade where ${formatPath(fault.to)} holds another value`;
     return { code: "migration-conflict", path, message, step: this.writerOf(fault.to) };
-  }
-
-  /** An upgrade forgives a read of a missing old field, as a migrated object lacks those. A move then has no result, and its source is lost. */
-  private forgiven(object: KubeObject, { taken }: Run): Problem[] {
-    const { bridge } = this.migrator;
-    return this.steps.flatMap((step, i) => {
-      const hasNoResult = taken.some((entry) => entry.step === step.id && entry.after === undefined);
-      if (step.kind !== "move" || !step.value || !hasNoResult) return [];
-      const { faults } = up(object, this.steps.slice(0, i + 1), { target: bridge, bridge });
-      return faults.filter((fault) => fault.step === step).map((fault) => this.stoppedBy(fault));
-    });
   }
 
   private invalid(input: KubeObject, result: KubeObject): Problem[] {

@@ -1,5 +1,6 @@
 // The yardsticks, as a program of their own. `ceiling` patches given names side by side, and `serial` lists the objects
-// and patches them one at a time. The rest try other requests in place of the ceiling's. None checks or retries anything.
+// and patches them one at a time. `patches` sends given patches, wave by wave. The rest try other requests in place of the
+// ceiling's. None checks or retries anything.
 import { readFileSync } from "node:fs";
 import { connect } from "node:http2";
 import { Agent, request } from "node:https";
@@ -11,7 +12,7 @@ interface Item {
 
 const SUFFIXES: Record<string, string> = { status: "/status", unvalidated: "?fieldValidation=Ignore" };
 
-const [mode = "", collection = "", pki, namesFile = "", width = "1"] = process.argv.slice(2);
+const [mode = "", collection = "", pki, input = "", width = "1"] = process.argv.slice(2);
 const read = (file: string): Buffer => readFileSync(`${pki}/${file}`);
 const credentials = { ca: read("ca.crt"), cert: read("admin.crt"), key: read("admin.key") };
 const agent = new Agent({ keepAlive: true, ...credentials });
@@ -39,9 +40,9 @@ function store(item: Item): Promise<string> {
   return send(url, "PATCH", { ...reply, "content-type": `application/${type}-patch+json` }, body);
 }
 
-async function storeAll(items: Item[], atOnce: number): Promise<void> {
+async function each<T>(items: T[], atOnce: number, work: (item: T) => Promise<unknown>): Promise<void> {
   const worker = async (): Promise<void> => {
-    for (let item = items.pop(); item; item = items.pop()) await store(item);
+    for (let item = items.pop(); item; item = items.pop()) await work(item);
   };
   items.reverse();
   await Promise.all(Array.from({ length: atOnce }, worker));
@@ -55,15 +56,15 @@ if (mode === "serial" || mode === "put") {
       accept: mode === "put" ? "application/json" : accept("PartialObjectMetadataList"),
     });
     const page = JSON.parse(reply) as { items: Item[]; metadata: { continue?: string } };
-    await storeAll(page.items, mode === "put" ? Number(width) : 1);
+    await each(page.items, mode === "put" ? Number(width) : 1, store);
     token = page.metadata.continue ?? "";
   } while (token);
+} else if (mode === "patches") {
+  const headers = { accept: accept("PartialObjectMetadata"), "content-type": "application/json-patch+json" };
+  for (const wave of JSON.parse(readFileSync(input, "utf8")) as { path: string; body: string }[][])
+    await each(wave, Number(width), ({ path, body }) => send(collection + path, "PATCH", headers, body));
 } else {
-  const names = readFileSync(namesFile, "utf8").split("\n");
-  await storeAll(
-    names.map((name) => ({ metadata: { name } })),
-    Number(width),
-  );
+  await each(readFileSync(input, "utf8").split("\n"), Number(width), (name) => store({ metadata: { name } }));
 }
 agent.destroy();
 session?.close();

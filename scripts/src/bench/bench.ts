@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { buildSync } from "esbuild";
 import type { Cluster } from "../../../hooks/src/cluster/cluster.js";
 import { repositoryRoot, startLab, stopLab, type LabOptions, type RunningLab } from "../lab/lab.js";
 import type { Sample } from "./measure.js";
@@ -38,4 +39,11 @@ export function corpusPath(path: string): string {
   const corpus = resolve(process.env.CRDLIFT_CORPUS ?? join(repositoryRoot, "../shared/corpus"));
   if (!existsSync(corpus)) throw new Error(`this section needs the corpus, at ${corpus} or CRDLIFT_CORPUS`);
   return join(corpus, path);
+}
+
+/** The command for one of the yardsticks in bare-client.ts. */
+export function bareClient(lab: RunningLab, mode: string, collection: string, input: string, width: number): string[] {
+  const client = join(lab.dir, "bare-client.mjs");
+  buildSync({ entryPoints: [join(import.meta.dirname, "bare-client.ts")], outfile: client });
+  return [process.execPath, client, mode, collection, join(lab.dir, "pki"), input, String(width)];
 }

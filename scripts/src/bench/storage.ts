@@ -1,15 +1,14 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { buildSync } from "esbuild";
 import { writeKubeconfig } from "../lab/kubeconfig.js";
 import { run } from "../lab/process.js";
 import { toolPath } from "../lab/tools.js";
-import { corpusPath, crdlift, type Bench, type Section } from "./bench.js";
+import { bareClient, corpusPath, crdlift, type Bench, type Section } from "./bench.js";
 import { delayed } from "./delay.js";
 import { alternate, idle, measure, type Pipeline, type Sample, type Side, type Sides } from "./measure.js";
 import { Population } from "./population.js";
 
-const CEILING_WIDTH = "32";
+const CEILING_WIDTH = 32;
 
 export const STORAGE_SECTIONS: Record<string, Section> = {
   async migration(bench) {
@@ -87,15 +86,12 @@ async function migrators(
   population: Population,
   server = lab.server,
 ): Promise<Record<Migrator, Side>> {
-  const [kubeconfig, names, client] = ["bench-kubeconfig", "names", "bare-client.mjs"].map((file) =>
-    join(lab.dir, file),
-  ) as [string, string, string];
+  const [kubeconfig, names] = [join(lab.dir, "bench-kubeconfig"), join(lab.dir, "names")];
   await writeKubeconfig(kubeconfig, server, lab.admin);
   await writeFile(names, population.names.join("\n"));
-  buildSync({ entryPoints: [join(import.meta.dirname, "bare-client.ts")], outfile: client });
   const kubectl = await toolPath("kubectl");
   const bare = (mode: string): Pipeline => [
-    [process.execPath, client, mode, server + population.collection, join(lab.dir, "pki"), names, CEILING_WIDTH],
+    bareClient(lab, mode, server + population.collection, names, CEILING_WIDTH),
   ];
   const side = (pipeline: () => Pipeline | Promise<Pipeline>) => async (): Promise<Sample> => {
     await population.switchStorage();

@@ -3,6 +3,7 @@ import { repositoryRoot } from "../lab/lab.js";
 import { run } from "../lab/process.js";
 import { toolPath } from "../lab/tools.js";
 import { command, corpusPath, crdlift, type Bench, type Results, type Section } from "./bench.js";
+import { floor } from "./floor.js";
 import { alternate, idle, measure, total, type Sample, type Side } from "./measure.js";
 import { Population } from "./population.js";
 import { writeWideCrds } from "./wide-crds.js";
@@ -12,16 +13,18 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
   async upgrade(bench) {
     const { kubectl, timed, untimed } = await toolsOf(bench);
     const [old, next] = [corpusPath("prometheus-operator/v0.84.1"), corpusPath("prometheus-operator/v0.93.0/crds")];
-    const side = (upgrade: (crds: string) => string[]) => async (): Promise<Sample> => {
+    const apply = (crds: string): string[] => [kubectl, "apply", "--server-side", "-f", crds];
+    const side = (upgrade: (crds: string) => string[], measured = upgrade(next)) => async (): Promise<Sample> => {
       await untimed([kubectl, "delete", "--ignore-not-found", "-f", next]);
       await untimed(upgrade(join(old, "crds")));
       await idle(bench.cluster);
       await untimed([kubectl, "create", "-f", join(old, "objects.yaml")]);
-      return timed(upgrade(next));
+      return timed(measured);
     };
     return alternate(bench.runs, {
       crdlift: side(crdlift),
-      kubectl: side((crds) => [kubectl, "apply", "--server-side", "-f", crds]),
+      kubectl: side(apply),
+      floor: side(apply, await floor(bench, next, ["dry run", "write"])),
     });
   },
 
@@ -97,6 +100,7 @@ async function wide(bench: Bench, count: number): Promise<Results> {
   return alternate(bench.runs, {
     crdlift: async () => timed(crdlift(await next())),
     kubectl: async () => timed([kubectl, "apply", "--server-side", "--force-conflicts", "-f", await next()]),
+    floor: async () => timed(await floor(bench, await next(), ["dry run", "seal", "write"])),
   });
 }
 

@@ -164,7 +164,8 @@ class Player {
     this.oracle.ran({ version, phase, isRefused, findings, running, owners }, before, after);
     if (isRefused) return false;
     this.accepted++;
-    if ((await this.world.ship(shipment)).wrote) throw new Error(`a second run wrote ${show(await this.world.read())}`);
+    if ((await this.world.ship(shipment)).wrote)
+      throw new Error(`a second run wrote ${JSON.stringify(await this.world.read())}\nover ${JSON.stringify(after)}`);
     return true;
   }
 

@@ -140,7 +140,7 @@ function looseOrder(me: Owner, other: Owner): number | undefined {
 }
 
 /** A reverted commit looks like any other sync, but its schema is the one that a recorded migration led away from. */
-function predatesMigration({ shipped, unknown }: StateFacts): boolean {
+export function predatesMigration({ shipped, unknown }: Pick<StateFacts, "shipped" | "unknown">): boolean {
   const schema = schemaOf(storageVersion(shipped.spec));
   return unknown.filter(isMove).some(({ path: from }) => {
     const end = destination(from, unknown);

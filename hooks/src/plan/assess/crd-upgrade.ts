@@ -38,7 +38,7 @@ import {
   withStorage,
 } from "../specs/bridge.js";
 import { conversionStateOf } from "./conversion-state.js";
-import { isAhead, order, stateOf } from "./crd-state.js";
+import { isAhead, order, predatesMigration, stateOf } from "./crd-state.js";
 import { withoutFences } from "../fences/spec.js";
 import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
@@ -96,7 +96,8 @@ function assess(
   if (fenced === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
 
   const live = { ...fenced, spec: withoutFences(fenced.spec) };
-  const isResumed = record?.rollback === true && record.source?.content === me.content && isAhead(state);
+  const isBehind = record?.source?.content === me.content || predatesMigration({ shipped: shipped.crd, unknown });
+  const isResumed = record?.rollback === true && isBehind && isAhead(state);
   const isRollback = state.kind === "returning" || state.kind === "rolled-back" || isResumed;
   const hasLostRecord = !record && specWriters(live, true).length > 0;
   const trial = hasTried(history, "wait-webhook", `${metadata.name} trial`) ? undefined : trialOf(live, record);
@@ -168,8 +169,12 @@ export function droppedVersions({ live, wanted }: Pick<CrdUpgrade, "live" | "wan
 
 /** The other owners whose operators may still use what this copy drops. */
 export function olderOwners({ others, me, due }: Pick<CrdUpgrade, "others" | "me" | "due">): Owner[] {
-  const isOlder = (owner: Owner): boolean => owner.content !== me.content || (due.length > 0 && order(me, owner) === 1);
-  return others.filter((owner) => !sameRelease(owner, me) && (isOlder(owner) || owner.rollingOut));
+  return others.filter((owner) => !sameRelease(owner, me) && mayUseOldShape(owner, { me, due }));
+}
+
+/** A step can change what a value means and leave the schema as it is. */
+export function mayUseOldShape(owner: Owner, { me, due }: Pick<CrdUpgrade, "me" | "due">): boolean {
+  return owner.content !== me.content || !!owner.rollingOut || (due.length > 0 && order(me, owner) === 1);
 }
 
 type Outline = Omit<CrdUpgrade, "bridge" | "view">;

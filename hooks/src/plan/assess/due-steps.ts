@@ -67,10 +67,12 @@ export function statusesAtEnd(
   servesOld: boolean,
   shipped: Schema,
 ): Map<Step, StepStatus> {
-  const open = [...retained];
+  // Reversed steps give the release's own shape, which its own steps have no more to do with.
+  const [forwards, backwards] = [[...retained], [...retained]];
   return new Map(
     due.map((tracked) => {
       const { step } = tracked;
+      const open = step.isReverse ? backwards : forwards;
       const reads = [step.path, ...inputsOf(step).filter((input) => !hasPlace(shipped, input))];
       const isOld = (path: Pattern): boolean => !hasPlace(shipped, path);
       const goesOn =

@@ -13,7 +13,7 @@ import { isAsRecorded, metadataDigest } from "../../schema/recorded.js";
 import { type PlanContext } from "../context.js";
 import { hasTried } from "../../model/run-history.js";
 import { isWrittenForRelease, sourceFor } from "../assess/crd-state.js";
-import { needsRewrite, nextStorage } from "../assess/crd-upgrade.js";
+import { mayUseOldShape, needsRewrite, nextStorage } from "../assess/crd-upgrade.js";
 import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 import { hasRunBy, restingStatus, takesDeclared } from "../assess/due-steps.js";
 import { MARKER } from "../fences/ends.js";
@@ -107,9 +107,9 @@ function bridgedSince(record: CrdRecord | undefined, now: number): string | unde
 }
 
 /** Whether this release shares the CRD, and has a new copy whose operator has not been seen to roll out. */
-export function isRollingOut({ record, me, others }: CrdUpgrade): boolean {
+export function isRollingOut({ record, me, others, due }: CrdUpgrade): boolean {
   const before = record?.owners.find((owner) => sameRelease(owner, me));
-  return others.length > 0 && before !== undefined && (before.content !== me.content || before.rollingOut === true);
+  return others.length > 0 && before !== undefined && mayUseOldShape(before, { me, due });
 }
 
 function advancedProgress(

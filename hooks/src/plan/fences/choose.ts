@@ -6,8 +6,8 @@ import type { Phase } from "../../model/settings.js";
 import { specDigest } from "../../schema/normalise.js";
 import { declares, hasPlace } from "../../schema/walk.js";
 import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
-import type { CrdUpgrade, NewCrd } from "../assess/types.js";
-import { MARKER } from "./ends.js";
+import type { CrdUpgrade, NewCrd, ObjectView } from "../assess/types.js";
+import { endsOf, halfOf, MARKER, SPARE } from "./ends.js";
 import { forBothOperators, forOldClients, type Fencing } from "./spec.js";
 
 type Exempt = ReadonlyMap<string, string[]>;
@@ -21,7 +21,7 @@ export function fencingFor(
   const { state, view, live, bridge, record } = upgrade;
   if (isAhead(state)) {
     const isSet = isWrittenForRelease(state) && (phase !== "pre" || state.kind !== "bridged");
-    return isSet ? "as-it-is" : bridgeFencing(upgrade, exempt);
+    return isSet && !facesOtherWay(upgrade) ? "as-it-is" : bridgeFencing(upgrade, exempt);
   }
   // Two owners must not take turns at setting them.
   const isSame = specDigest(bridge) === specDigest(live.spec);
@@ -30,7 +30,16 @@ export function fencingFor(
   const theirs = stepsOf(record?.migrations ?? []).filter(
     ({ id }) => !view.migrator?.steps.some((step) => step.id === id),
   );
-  return forBothOperators([view.migrator, migratorFor(theirs, view.migrator)], view.version, exempt);
+  return forBothOperators([...fencedBy(view), migratorFor(theirs, view.migrator)], view.version, exempt);
+}
+
+/** Another owner's rollback has set the fences, and they have no room for the spare copies that this release makes. */
+function facesOtherWay({ view, fenced }: CrdUpgrade): boolean {
+  const schema = schemaOf(storageVersion(fenced.spec));
+  const ends = view?.migrator
+    ? endsOf(view.migrator).filter(({ path }) => declares(schema, [...halfOf(path), SPARE]))
+    : [];
+  return ends.length > 0 && !ends.some(({ path, key }) => declares(schema, [...halfOf(path), SPARE, key]));
 }
 
 export function hasMarker({ view }: CrdUpgrade): boolean {
@@ -47,7 +56,15 @@ export function firstFencing(crd: NewCrd): Fencing | undefined {
 }
 
 export function bridgeFencing({ view }: CrdUpgrade, exempt?: Exempt): Fencing | undefined {
-  return view?.migrator && forBothOperators([view.migrator], view.version, exempt);
+  return view && forBothOperators(fencedBy(view), view.version, exempt);
+}
+
+/** A `set` has no reverse with two ends. Its inputs come from the backup, which would not have an edit that is then erased. */
+function fencedBy({ migrator, undone }: ObjectView): Migrator[] {
+  const stages = (undone?.migrator.stages ?? []).map((at) => ({ ...at, slots: at.slots.filter(({ isSet }) => isSet) }));
+  const sets = stages.flatMap(({ slots }) => slots.map(({ target }) => target));
+  if (!migrator || sets.length === 0) return migrator ? [migrator] : [];
+  return [{ ...migrator, stages: [...migrator.stages, ...stages], shared: [...(migrator.shared ?? []), ...sets] }];
 }
 
 /** The fences of the CRD that an upgrade ends with. It `isOpen` for an older owner, or an object that could not be migrated. */

@@ -1,8 +1,9 @@
 import type { Migrator } from "../../migration/migrate.js";
 import type { Slot } from "../../migration/slots.js";
+import { destination } from "../../migration/step.js";
 import type { CelRule, Schema } from "../../model/crd.js";
 import { own } from "../../model/json.js";
-import { EACH, formatPath, overlaps, type Pattern } from "../../model/path.js";
+import { EACH, formatPath, overlaps, startsWith, type Pattern } from "../../model/path.js";
 import { mapNodes, withNode } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
@@ -11,6 +12,9 @@ import { endsOf, halfOf, MARKER, SPARE, type End } from "./ends.js";
 
 /** How every fence's message begins. */
 export const FENCE = "crdlift: ";
+
+/** The server limits the length of a rule. */
+const MOST_FIELDS = 50;
 
 /** The first of its rules that the server takes is used. */
 export type Fence = CelRule[];
@@ -73,7 +77,7 @@ export function betweenPhases(schema: Schema, migrator: Migrator, exempt: Readon
   });
 }
 
-function mayGo({ path, holder, others, key, isComparable }: End, now: Term, then: Term): string {
+function mayGo({ path, holder, others, key, isComparable, slots, isSource }: End, now: Term, then: Term): string {
   const visible = others.filter((other) => isVisible(now.node, other));
   const isThere = visible.length < others.length ? "true" : any(...visible.map((other) => some(now, other)));
   const isNew = (other: Pattern): string => {
@@ -81,11 +85,25 @@ function mayGo({ path, holder, others, key, isComparable }: End, now: Term, then
     const [items, field] = splitAtItem(other);
     return all(not(some(then, other)), some(now, other), not(some(now, items, (item) => not(some(item, field)))));
   };
+  // Setting one field of an object says nothing of its others.
+  const isWhole = slots.some(({ steps }) => steps.some((step) => step.kind === "move" && step.value));
+  const fields = isWhole || holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {});
+  const isCarried = (other: Pattern, field: string): string =>
+    any(
+      not(some(then, [...path, field])),
+      same(reach(then, [...path, field]), reach(then, [...other, field])),
+      isNew([...other, field]),
+    );
+  const home = destination(path, slots[0]?.steps ?? []);
+  const partOf = (other: Pattern): Pattern =>
+    isSource && home && startsWith(home, other) && !home.includes(EACH) ? home : other;
+  const isReplaced = (other: Pattern): string =>
+    fields.length > MOST_FIELDS ? "false" : all(isNew(other), ...fields.map((field) => isCarried(other, field)));
   const spare = [...halfOf(path), SPARE];
   const isSpare = isComparable
     ? all(isThere, same(reach(then, path), reach(then, others[0] ?? [])))
     : all(same(reach(then, holder), reach(then, [...spare, key])), any(isThere, some(then, [...spare, `${key}Alone`])));
-  return any(...visible.map(isNew), isSpare);
+  return any(...visible.map(partOf).map(isReplaced), isSpare);
 }
 
 /**

@@ -99,7 +99,7 @@ export class MigratedObject {
   after(mode: MigrationMode, pass = this.passIn(mode)): KubeObject {
     const after = this.written(pass);
     // A base that other steps have left can take a second pass to settle, and a second run is to write nothing.
-    const hasHistory = hasBase(this.stored) || this.view.undone !== undefined;
+    const hasHistory = hasBase(this.stored) || this.view.undone !== undefined || pass.taken.length > 0;
     const mayDrift = hasHistory && after !== this.stored && hasBase(after) && pass === this.passIn(mode);
     const again = mayDrift ? new MigratedObject(after, this.upgrade, this.view) : undefined;
     const settled = again?.written(again.passIn(mode)) ?? after;

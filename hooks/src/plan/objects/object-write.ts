@@ -60,7 +60,7 @@ export function planObjectWrite(
   const isPartial =
     hasStatus &&
     whole.taken.some(inStatus) &&
-    !whole.written.every(inStatus) &&
+    whole.written.some((path) => !inStatus(path) && !equal(valueAt(whole.object, path), valueAt(stored, path))) &&
     migrator.stages.some(({ slots }) =>
       slots.some(
         ({ target, sources, inputs }) =>

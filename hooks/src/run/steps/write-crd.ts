@@ -5,7 +5,7 @@ import { isAdmissionDenial } from "../../model/admission.js";
 import { schemaOf, versionNamed, type Crd, type CrdSpec } from "../../model/crd.js";
 import { withoutCollisions } from "../../model/field-set.js";
 import type { Finding } from "../../model/finding.js";
-import { digest, equal } from "../../model/json.js";
+import { digest, equal, own } from "../../model/json.js";
 import type { Metadata } from "../../model/kube.js";
 import { unchangedSince } from "../../model/patch.js";
 import { formatPath, valueAt } from "../../model/path.js";
@@ -15,7 +15,9 @@ import { crdRejected } from "../../model/refusals.js";
 import type { RunHistory } from "../../model/run-history.js";
 import { firstFew } from "../../model/users.js";
 import { isFence } from "../../plan/planner.js";
+import { mapSchemas } from "../../plan/specs/bridge.js";
 import type { CrdWrite } from "../../plan/step.js";
+import { withChild, withoutProse } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { caBundleOf, normaliseSpec, specDigest } from "../../schema/normalise.js";
 import { Halt, Outdated, type RunContext } from "../context.js";
@@ -102,16 +104,17 @@ export function changedByAdmission({ name, spec, annotations }: CrdWrite, stored
   return [{ code: "admission-changes-value", severity: "error", crd: name, message, remedy }];
 }
 
-/** A dry run answers with the metadata alone, unless it is `whole`. */
-export function sendCrd(cluster: Cluster, write: CrdWrite, dryRun?: "metadata" | "whole"): Promise<Crd> {
-  const { name, live, spec, labels, record } = write;
+/** A dry run answers with the metadata alone, unless it is `whole`. A `terse` one also sends no descriptions. */
+export function sendCrd(cluster: Cluster, write: CrdWrite, dryRun?: "terse" | "metadata" | "whole"): Promise<Crd> {
+  const { name, live, labels, record } = write;
+  const spec = dryRun === "terse" ? tersely(write.spec) : write.spec;
   const annotations = { ...write.annotations, [RECORD_ANNOTATION]: writeRecord(record) };
   const query = { fieldManager: FIELD_MANAGER, dryRun: dryRun ? "All" : undefined };
   const request = {
     method: "PATCH",
     path: crdPath(name),
     query,
-    metadataOnly: dryRun === "metadata" ? "object" : undefined,
+    metadataOnly: dryRun && dryRun !== "whole" ? "object" : undefined,
   } as const;
   if (live === undefined) {
     // Permissions that name a CRD allow an apply, and no POST. No stored object has this resourceVersion, so one that has
@@ -129,6 +132,14 @@ export function sendCrd(cluster: Cluster, write: CrdWrite, dryRun?: "metadata" |
     !dryRun && sharingVersions(live.metadata),
   ];
   return cluster.request<Crd>({ ...request, patch: "json", body: body.filter(Boolean) });
+}
+
+/** Descriptions are most of a CRD. The server objects to them only in `metadata`, and in `allOf` and its like. */
+function tersely(spec: CrdSpec): CrdSpec {
+  return mapSchemas(spec, (schema) => {
+    const metadata = own(schema.properties, "metadata");
+    return metadata ? withChild(withoutProse(schema), "metadata", metadata) : withoutProse(schema);
+  });
 }
 
 /** Helm 4 installs a chart's crds/ over a schema that only `helm` manages, however much older they are. */

@@ -1,0 +1,28 @@
+import { readdir, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { load } from "js-yaml";
+import type { Crd, CrdSpec } from "../../../hooks/src/model/crd.js";
+import { mapSchemas } from "../../../hooks/src/plan/specs/bridge.js";
+import { withoutProse } from "../../../hooks/src/schema/edit.js";
+import { bareClient, type Bench } from "./bench.js";
+
+const SPECS = {
+  "dry run": (spec: CrdSpec) => mapSchemas(spec, withoutProse),
+  seal: (spec: CrdSpec) => mapSchemas(spec, (schema) => ({ ...schema, allOf: [{ minProperties: 1 }] })),
+  write: (spec: CrdSpec) => spec,
+};
+
+/** A command that sends only the patches that no checked upgrade can do without, made beforehand. It reads nothing. */
+export async function floor({ lab }: Bench, folder: string, waves: (keyof typeof SPECS)[]): Promise<string[]> {
+  const files = await readdir(folder);
+  const crds = await Promise.all(files.map(async (file) => load(await readFile(join(folder, file), "utf8")) as Crd));
+  const patches = waves.map((wave) =>
+    crds.map(({ metadata, spec }) => ({
+      path: `/${metadata.name}${wave === "dry run" ? "?dryRun=All" : ""}`,
+      body: JSON.stringify([{ op: "replace", path: "/spec", value: SPECS[wave](spec) }]),
+    })),
+  );
+  const file = join(lab.dir, "patches.json");
+  await writeFile(file, JSON.stringify(patches));
+  return bareClient(lab, "patches", `${lab.server}/apis/apiextensions.k8s.io/v1/customresourcedefinitions`, file, 4);
+}
