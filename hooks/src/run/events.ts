@@ -73,8 +73,8 @@ export async function recordEvents({ cluster, settings }: RunContext, command: s
   const crds = [...new Set(lines.flatMap(({ crd }) => (crd?.includes(".") ? [crd] : [])))].slice(0, NAMED_CRDS);
   try {
     await leave(me.namespace, namespace, all).catch(ignoring());
-    for (const crd of crds) await leaveOnCrd(crd).catch(ignoring());
+    await Promise.all(crds.map((crd) => leaveOnCrd(crd).catch(ignoring())));
   } catch {
-    // A server that doesn't answer must not hold up the end of the run once for each CRD.
+    // A server that doesn't answer must not hold up the end of the run twice.
   }
 }

@@ -1,6 +1,6 @@
-import { readdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { load } from "js-yaml";
+import { dump, load } from "js-yaml";
 import type { Crd, CrdSpec } from "../../../hooks/src/model/crd.js";
 import { mapSchemas } from "../../../hooks/src/plan/specs/bridge.js";
 import { withoutProse } from "../../../hooks/src/schema/edit.js";
@@ -25,4 +25,21 @@ export async function floor({ lab }: Bench, folder: string, waves: (keyof typeof
   const file = join(lab.dir, "patches.json");
   await writeFile(file, JSON.stringify(patches));
   return bareClient(lab, "patches", `${lab.server}/apis/apiextensions.k8s.io/v1/customresourcedefinitions`, file, 4);
+}
+
+/** A chart with nothing but a Job before and after the upgrade, each of which ends at once. */
+export async function chartOfBareJobs(parent: string): Promise<string> {
+  const chart = join(parent, "bare-jobs");
+  await mkdir(join(chart, "templates"), { recursive: true });
+  await writeFile(join(chart, "Chart.yaml"), JSON.stringify({ apiVersion: "v2", name: "bare", version: "1.0.0" }));
+  for (const name of ["pre", "post"]) {
+    const containers = [{ name, image: "node", command: ["node", "--version"] }];
+    const metadata = { name, annotations: { "helm.sh/hook": `${name}-upgrade` } };
+    const spec = { template: { spec: { restartPolicy: "Never", containers } } };
+    await writeFile(
+      join(chart, `templates/${name}.yaml`),
+      dump({ apiVersion: "batch/v1", kind: "Job", metadata, spec }),
+    );
+  }
+  return chart;
 }

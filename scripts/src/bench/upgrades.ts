@@ -3,7 +3,7 @@ import { repositoryRoot } from "../lab/lab.js";
 import { run } from "../lab/process.js";
 import { toolPath } from "../lab/tools.js";
 import { command, corpusPath, crdlift, type Bench, type Results, type Section } from "./bench.js";
-import { floor } from "./floor.js";
+import { chartOfBareJobs, floor } from "./floor.js";
 import { alternate, idle, measure, total, type Sample, type Side } from "./measure.js";
 import { Population } from "./population.js";
 import { writeWideCrds } from "./wide-crds.js";
@@ -14,13 +14,15 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
     const { kubectl, timed, untimed } = await toolsOf(bench);
     const [old, next] = [corpusPath("prometheus-operator/v0.84.1"), corpusPath("prometheus-operator/v0.93.0/crds")];
     const apply = (crds: string): string[] => [kubectl, "apply", "--server-side", "-f", crds];
-    const side = (upgrade: (crds: string) => string[], measured = upgrade(next)) => async (): Promise<Sample> => {
-      await untimed([kubectl, "delete", "--ignore-not-found", "-f", next]);
-      await untimed(upgrade(join(old, "crds")));
-      await idle(bench.cluster);
-      await untimed([kubectl, "create", "-f", join(old, "objects.yaml")]);
-      return timed(measured);
-    };
+    const side =
+      (upgrade: (crds: string) => string[], measured = upgrade(next)) =>
+      async (): Promise<Sample> => {
+        await untimed([kubectl, "delete", "--ignore-not-found", "-f", next]);
+        await untimed(upgrade(join(old, "crds")));
+        await idle(bench.cluster);
+        await untimed([kubectl, "create", "-f", join(old, "objects.yaml")]);
+        return timed(measured);
+      };
     return alternate(bench.runs, {
       crdlift: side(crdlift),
       kubectl: side(apply),
@@ -65,9 +67,13 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
     const { timed, untimed } = await toolsOf(bench);
     const upgrade = [await toolPath("helm3"), "upgrade", "--install", "gpu", join(repositoryRoot, "chart")];
     await untimed(upgrade);
+    const bare = [...upgrade.slice(0, 3), "bare", await chartOfBareJobs(bench.lab.dir)];
+    await untimed(bare);
     return alternate(bench.runs, {
       "with the Jobs": () => timed(upgrade),
       "--no-hooks": () => timed([...upgrade, "--no-hooks"]),
+      "two Jobs that do nothing": () => timed(bare),
+      "the same, --no-hooks": () => timed([...bare, "--no-hooks"]),
     });
   },
 };

@@ -150,7 +150,8 @@ function advancedProgress(
     steps: (withEntries(before.steps, Object.fromEntries(changes) as Record<string, string | undefined>) ??
       {}) as MigrationProgress["steps"],
     post: to.post ?? (to.stage === "bridge" && isWrittenForRelease(state) ? before.post : undefined),
-    lists: listed(earlier?.lists, view?.rekeyedLists ?? []),
+    // Only an apply goes by who owns an item.
+    lists: listed(earlier?.lists, view && (view.migrator || crd.scan?.hasAppliers !== false) ? view.rekeyedLists : []),
     notes: listed(earlier?.notes, [...sets, ...marks]),
     shared: isRollback
       ? (goesBack && sharedWithOlder(crd.upgrade)) || undefined

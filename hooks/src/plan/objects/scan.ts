@@ -40,6 +40,7 @@ export class ObjectScanner {
     lastWrites: new Map(),
     holders: new Set(),
     hasHelmObjects: false,
+    hasAppliers: false,
     changes: { copy: 0, finish: 0, bothShapes: 0 },
     tooLarge: { copy: noUsers(), finish: noUsers(), bothShapes: noUsers() },
     changesStatus: false,
@@ -97,6 +98,8 @@ export class ObjectScanner {
         lastWrites.set(versionOf(apiVersion), { time, by, object: objectName(object) });
     }
     const deployers = sendersOf(object.metadata, this.upgrade.self);
+    this.scan.hasAppliers ||=
+      deployers.length > 0 || !!object.metadata.managedFields?.some(({ operation }) => operation === "Apply");
     const isCarried = deployers.some(({ tool }) => tool === "crdlift");
     if (!isCarried && deployers.some((claim) => claim.tool === "Helm" && isOurs(claim)))
       this.scan.hasHelmObjects = true;

@@ -23,6 +23,8 @@ export interface ObjectScan {
   holders: Set<string>;
   /** Whether Helm has deployed one of the objects for this release. */
   hasHelmObjects: boolean;
+  /** Whether some object is applied, or has a deployer that may take to applying it. */
+  hasAppliers: boolean;
   /** How many objects change in each mode, and those that would then outgrow etcd. */
   changes: Record<MigrationMode, number>;
   tooLarge: Record<MigrationMode, Users>;
