@@ -1,4 +1,4 @@
-# What `crdlift plan --read-only` and `crdlift status` read. docs/administrators/fleet.md says what each rule is for.
+# What `crdlift plan --read-only` and `crdlift status` read.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -11,15 +11,18 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list]
+  # To find the release, its other owners and its carried resources.
   - apiGroups: [""]
     resources: [namespaces, configmaps]
-    verbs: [get, list]
-  - apiGroups: [apps]
-    resources: [deployments, statefulsets, daemonsets]
     verbs: [get, list]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list]
+  # To name the rollout.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets, daemonsets]
+    verbs: [get, list]
+  # To say which writes admission may change.
   - apiGroups: [admissionregistration.k8s.io]
     resources:
       - mutatingwebhookconfigurations
@@ -27,5 +30,6 @@ rules:
       - mutatingadmissionpolicies
       - validatingadmissionpolicies
     verbs: [list]
+  # To see whether a dropped version is watched.
   - nonResourceURLs: [/metrics]
     verbs: [get]

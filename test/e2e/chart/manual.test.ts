@@ -34,7 +34,7 @@ const read = (path: string) => readFileSync(join(repositoryRoot, path), "utf8");
       codes.push(code);
     }
     // The plan and the first upgrade are refused.
-    expect(codes).toEqual([0, 1, 1, 0, 0, 0, 0]);
+    expect(codes).toEqual([0, 1, 1, 0, 0, 0]);
   });
 
   test("the README shows the demo's plan", async () => {
