@@ -75,15 +75,28 @@ export async function openRevision(cluster: Cluster, { storage, metadata }: Stor
   return decode(await cluster.request<Encoded>({ path: pathOf(RESOURCES[storage], metadata) }), storage);
 }
 
+/** One that is `immutable` can't be written by a Helm that has read it earlier. */
 export async function writeRevision(
   cluster: Cluster,
-  { storage, metadata }: StoredRevision,
+  revision: StoredRevision,
   body: HelmReleaseBody,
+  immutable?: boolean,
 ): Promise<void> {
+  const { storage } = revision;
+  const path = pathOf(RESOURCES[storage], revision.metadata);
+  const { metadata, ...stored } = await cluster.request({ path });
   const text = gzipSync(stringifyJson(body), { level: 9 }).toString("base64");
   const data = { release: storage === "secrets" ? btoa(text) : text };
-  const patch = { metadata: { labels: { status: body.info?.status } }, data };
-  await cluster.mergePatch(pathOf(RESOURCES[storage], metadata), patch, { fieldManager: "helm" });
+  const labels = { ...metadata.labels, status: body.info?.status };
+  const request = { query: { fieldManager: "helm" }, metadataOnly: "object" } as const;
+  const object = { ...stored, metadata: { ...metadata, labels }, data, immutable };
+  if (!stored.immutable) return void (await cluster.text({ ...request, method: "PUT", path, body: object }));
+  const anew = { ...object, metadata: { ...object.metadata, resourceVersion: undefined } };
+  const create = { ...request, method: "POST", path: path.replace(/\/[^/]*$/, ""), body: anew } as const;
+  // The server looks for a namesake last, so this shows that the create will be taken.
+  await cluster.text({ ...create, query: { dryRun: "All" } }).catch(ignoring(409));
+  await deleteRevision(cluster, revision);
+  await cluster.text(create);
 }
 
 export async function deleteRevision(cluster: Cluster, { storage, metadata }: StoredRevision): Promise<void> {

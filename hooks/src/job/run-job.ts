@@ -12,6 +12,7 @@ import type { Report } from "../model/report.js";
 import type { Output } from "../report/render.js";
 import { renderFindings } from "../report/text.js";
 import { JOBS } from "../workloads/jobs.js";
+import { barEarlierRevisions } from "./earlier-revisions.js";
 import { creatorOf, isInEvent, mayRun, remainingMs, type Evidence } from "./event.js";
 import { markAsHelms } from "./helm-ownership.js";
 import type { HookJob } from "./hook-job.js";
@@ -60,6 +61,10 @@ async function guard(cluster: Cluster, job: HookJob, command: () => Promise<void
   if (job.family && role === "pre") await takeFromKubectl(cluster, job, flag("--resources") ?? "");
   const steps = protects ? await protectAll(cluster, job, revisions) : [];
   for (const name of isHelms ? (job.templated ?? []) : []) await markAsHelms(cluster, name, job);
+  const barred =
+    isHelms && role === "post" ? await barEarlierRevisions(cluster, job, revisions).catch(ignoring(403)) : [];
+  if (barred?.length)
+    process.stderr.write(`only \`helm crdlift rollback\` can now go back to revision ${barred.join(", ")}\n`);
   await deleteCode(cluster, job);
   if (role === "keep") {
     const left = await letGo(cluster, { namespace, release: job.release, scope: flag("--scope") });

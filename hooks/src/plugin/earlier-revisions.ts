@@ -8,6 +8,7 @@ import {
   type HelmReleaseBody,
 } from "../cluster/helm-storage.js";
 import { crdPath } from "../cluster/paths.js";
+import { BARRIER, isBarred, withBarrier } from "../helm/barrier.js";
 import { crdHooksIn } from "../helm/crd-hooks.js";
 import { joinManifest, splitManifest, type Rendered } from "../helm/manifest.js";
 import { partition } from "../helm/partition.js";
@@ -19,16 +20,6 @@ import { compareCrds } from "../schema/compare/crds.js";
 import { normaliseSpec } from "../schema/normalise.js";
 import { crdsOf, firstOfEach, saveCrds, type Stored } from "./saved-crds.js";
 import { allowed, say, type Session } from "./session.js";
-
-/** No object may have this name. Helm applies it first, fails, and prints it. */
-const BARRIER = "Use_helm_crdlift_rollback_for_this_revision";
-const BARRIER_MANIFEST = `---
-# A plain rollback to this revision would leave its operator without its fields or versions.
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: ${BARRIER}
-`;
 
 const isBarrier = ({ text }: Rendered): boolean => text.includes(`name: ${BARRIER}`);
 
@@ -53,7 +44,7 @@ export async function secureRevisions(session: Session, coming: Coming): Promise
   for (const stored of (await findRevisions(cluster, namespace, release)).toReversed()) {
     const revision = { ...stored, content: await openRevision(cluster, stored) };
     const { manifest = "", chart } = revision.content;
-    if (manifest.startsWith(BARRIER_MANIFEST)) {
+    if (isBarred(manifest)) {
       isLaterBarred = true;
       continue;
     }
@@ -75,7 +66,7 @@ export async function secureRevisions(session: Session, coming: Coming): Promise
     isLaterBarred ||= isUnsafe;
     if (isUnsafe) barred.unshift(stored.number);
     const kept = inManifest.length > 0 && canStrip ? joinManifest(rest) : manifest;
-    const secured = (isUnsafe ? BARRIER_MANIFEST : "") + (isUnsafe && !kept.startsWith("---") ? `---\n${kept}` : kept);
+    const secured = isUnsafe ? withBarrier(kept) : kept;
     const hooks = coming.crds.length > 0 ? withoutCrdHooks(session, revision, rest) : revision.content.hooks;
     if (secured !== manifest || !equal(hooks, revision.content.hooks))
       await writeRevision(cluster, stored, { ...revision.content, manifest: secured, hooks });

@@ -16,13 +16,13 @@ const UPGRADERS: Record<string, Upgrader> = {
   "plain Helm": () => Promise.resolve(["upgrade", "kueue", NEW_KUEUE.chart]),
   async "the plugin"(lab) {
     await runHelm("helm3", lab, ["plugin", "install", join(repositoryRoot, "plugin")]);
-    return ["crdlift", "upgrade", "kueue", NEW_KUEUE.chart];
+    return ["crdlift", "upgrade", "kueue", NEW_KUEUE.chart, "--crdlift-settle=5s"];
   },
   async "the adopted chart"(lab) {
     const out = join(lab.dir, "adopted");
     const adopt = [join(repositoryRoot, "dist/crdlift.js"), "adopt", NEW_KUEUE.chart, "--out", out];
     await run(process.execPath, adopt, { env: { HELM_BIN: await toolPath("helm3") } });
-    return ["upgrade", "kueue", out];
+    return ["upgrade", "kueue", out, "--set=crdlift.settle=5s"];
   },
 };
 

@@ -4,9 +4,9 @@ import { stringify } from "yaml";
 import { runHelm } from "../../../scripts/src/lab/helm.js";
 import { withFluxKubeconfig } from "../../support/flux.js";
 import { isFull } from "../../support/full.js";
-import { operatorTemplate, Widgets, writeChart } from "../../support/helm-charts.js";
-import { adoptedChart, HelmRelease, outputOf, slowTestOnHelm } from "../../support/helm.js";
-import { useLab, waitFor } from "../../support/lab.js";
+import { operatorTemplate, scratchFolder, Widgets, writeChart } from "../../support/helm-charts.js";
+import { adoptedChart, HelmRelease, outputOf, slowTestOnHelm, testOnHelm } from "../../support/helm.js";
+import { repositoryRoot, useLab, waitFor } from "../../support/lab.js";
 import { followRemedy } from "../../support/remedy.js";
 import { applyStages, injected, jobOutcome, objectsUnder, postBuild } from "../../support/stages.js";
 
@@ -192,3 +192,30 @@ slowTestOnHelm(
     expect((await lab.get("crd", widgets.name)).metadata.labels.chart).toBe("1.0.1");
   },
 );
+
+for (const folder of ["templates", "crds"]) {
+  (folder === "crds" ? slowTestOnHelm : testOnHelm)(
+    lab,
+    `after plain Helm has switched from ${folder}/ to the hooks, a plain rollback loses no migrated value`,
+    async (release, widgets) => {
+      const files = (field: string) => ({ [`${folder}/a.yaml`]: widgets.crd([field]) });
+      await release.install(writeChart({ crdlift: false, files: files("a") }));
+      await lab.kubectl(["wait", "--for=condition=Established", `crd/${widgets.name}`]);
+      await lab.apply(widgets.object("mine", { a: "1" }), release.namespace);
+      const migration = { "crdlift/migrations/a.yaml": widgets.move("spec.a", "spec.b") };
+      const next = writeChart({ version: "2.0.0", files: { "crdlift/crds/a.yaml": widgets.crd(["b"]), ...migration } });
+      await release.upgrade(next);
+      const history = JSON.parse((await release.helm(["history", release.name, "--output=json"])).stdout);
+      expect(history.map(({ status }) => status)).toEqual(["superseded", "deployed"]);
+      for (let i = 0; i < 2; i++) await expect(release.rollback(1)).rejects.toThrow();
+      expect((await release.get(widgets.name, "mine")).spec).toEqual({ b: "1" });
+
+      const env = { HELM_DATA_HOME: scratchFolder() };
+      await runHelm(release.version, lab, ["plugin", "install", join(repositoryRoot, "plugin")], { env });
+      await runHelm(release.version, lab, ["crdlift", "rollback", release.name, "1", "-n", release.namespace], { env });
+      expect((await release.get(widgets.name, "mine")).spec).toEqual({ a: "1" });
+      await release.upgrade(next);
+      expect((await release.get(widgets.name, "mine")).spec).toEqual({ b: "1" });
+    },
+  );
+}

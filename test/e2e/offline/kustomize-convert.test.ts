@@ -8,7 +8,7 @@ import { loaded } from "../../support/api-changes.js";
 import { int, list, migrationText, object, offline, text, widgetCrd } from "../../support/authoring.js";
 import { crdWith } from "../../support/crd.js";
 import { run, toolPath } from "../../support/lab.js";
-import { folderOf } from "../folder.js";
+import { folderOf } from "../../unit/folder.js";
 
 const steps = [
   { move: { from: "spec.size", to: "spec.resources.size" } },
