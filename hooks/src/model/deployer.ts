@@ -40,7 +40,8 @@ export interface DeployerClaim extends Claim {
 /** Who is behind a field manager. Helm's SDK names it after the program that it is built into. */
 const MANAGERS: [RegExp, Tool | "kubectl"][] = [
   [/^(helm(\d|-controller)?$|terraform-provider-helm)/, "Helm"],
-  [/^argocd-(application-)?controller$/, "Argo CD"],
+  // Argo CD creates its delete hooks under the name of its program.
+  [/^argocd(-(application-)?controller)?$/, "Argo CD"],
   [/^kustomize-controller$/, "Flux"],
   [/^(kubectl|oc$)/, "kubectl"],
 ];
