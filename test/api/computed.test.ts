@@ -221,7 +221,7 @@ withKueue("Kueue goes from v0.14.8 to v0.16.0 with no webhook, and back (needs C
   const offline = await converted(w, before, [`--crds=${newCrds}`, migrations]);
   const schemaOf = (kind: string) => crdOf(kind).versions.find(({ storage }) => storage).schema.openAPIV3Schema;
   const asNewSeesIt = (item) => ({ ...contentOf(coerce(item, schemaOf(item.kind)).object), annotations: undefined });
-  const expectOldShape = async () => {
+  const expectOldShape = async (isRolledBack = false) => {
     const unmapped = ({ spec, status }) =>
       JSON.parse(JSON.stringify({ spec, status }).replace(/"(Borrow|Preempt)"/g, '"MayStopSearch"'));
     const dropped = /^(retryDelayMinutes|pendingWorkloadsStatus|admissionFairSharingStatus|priorityClassSource)$/;
@@ -232,6 +232,13 @@ withKueue("Kueue goes from v0.14.8 to v0.16.0 with no webhook, and back (needs C
         ),
       );
       delete kept.status?.flavors;
+      // v0.14.8 reads the strategy too, and refuses a ClusterQueue that has both.
+      const { admissionChecks, ...rest } = kept.spec ?? {};
+      if (isRolledBack && admissionChecks)
+        kept.spec = {
+          ...rest,
+          admissionChecksStrategy: { admissionChecks: admissionChecks.map((name) => ({ name })) },
+        };
       expect(unmapped(item)).toMatchObject(kept);
     }
   };
@@ -253,5 +260,5 @@ withKueue("Kueue goes from v0.14.8 to v0.16.0 with no webhook, and back (needs C
   await upgrade(await w.file(onlyNew), "0.16.1", migrations);
   expect((await read("v1beta2")).map(contentOf)).toEqual(offline.map(asNewSeesIt));
   await upgrade(oldCrds, "0.14.8");
-  await expectOldShape();
+  await expectOldShape(true);
 });

@@ -139,3 +139,19 @@ scenario("between the phases, a manifest may send null for a field that gains a 
   await w.ship(named("standard"), { phase: "post" });
   expect(await specOf(w)).toEqual({ name: "standard" });
 });
+
+scenario("a version that the release still serves keeps a moved list and a dropped field, until it goes", async (w) => {
+  const old = object({ checks: listOf(text), delay: { ...integer, default: 15 } });
+  const next = object({ strategy: listOf(object({ name: text })) });
+  const steps = [move("checks[*]", "strategy[*].name"), { drop: { path: "spec.delay" } }];
+  await w.ship(w.crd({ versions: ["v1beta1"], spec: old }), { version: "1" });
+  await w.put("w", { checks: ["a"], delay: 3 }, { version: "v1beta1" });
+  await inPhases(w, withSpecIn(w.crd({ versions: ["v1beta1", "v1"], spec: next }), "v1beta1", old), {
+    steps,
+    version: "2",
+  });
+  expect(await specOf(w, "w", "v1beta1")).toEqual({ checks: ["a"], delay: 3, strategy: [{ name: "a" }] });
+  await inPhases(w, w.crd({ spec: next }), { steps, version: "3" });
+  expect(await specOf(w)).toEqual({ strategy: [{ name: "a" }] });
+  expect((await w.live()).spec.versions).toEqual(w.crd({ spec: next }).spec.versions);
+});

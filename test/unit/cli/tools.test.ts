@@ -24,7 +24,7 @@ test("diff exits 1 on a breaking change, and 0 once a migration covers it or it 
   });
   const covered = await diff("--migrations=m.yaml", "--output=json");
   expect(covered.code).toBe(0);
-  expect(JSON.parse(covered.stdout).counts).toEqual({ breaking: 0, migrated: 1, safe: 0 });
+  expect(JSON.parse(covered.stdout).counts).toEqual({ breaking: 0, migrated: 1, refused: 0, safe: 0 });
   expect((await diff("--allow=field-removed=widgets.example.com")).code).toBe(0);
 });
 

@@ -1,6 +1,6 @@
 import { stepsOf } from "../../migration/kinds/index.js";
 import { progressOf } from "../../migration/progress.js";
-import { destination, inputsOf, isMove, type Step } from "../../migration/step.js";
+import { destination, inputsOf, type Step } from "../../migration/step.js";
 import { schemaOf, storageVersion, usesWebhook, type CrdSpec, type Schema } from "../../model/crd.js";
 import { equal, own } from "../../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../../model/path.js";
@@ -102,8 +102,9 @@ function isLeftByNewer({ path }: Step, shipped: CrdSpec): boolean {
 }
 
 function isLeftByStorage(step: Step, later: readonly Step[], shipped: CrdSpec): boolean {
-  const end = isMove(step) && step.vacates && !usesWebhook(shipped) ? destination(step.target, later) : undefined;
+  if (!step.vacates || usesWebhook(shipped)) return false;
+  const end = step.target && destination(step.target, later);
   const stored = schemaOf(storageVersion(shipped));
   const isServed = shipped.versions.some((version) => version.served && hasPlace(schemaOf(version), step.path));
-  return end !== undefined && isServed && hasPlace(stored, end) && !hasPlace(stored, step.path);
+  return isServed && !hasPlace(stored, step.path) && (!step.target || (end !== undefined && hasPlace(stored, end)));
 }

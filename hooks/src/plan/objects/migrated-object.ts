@@ -8,7 +8,7 @@ import { deployersOf, isOurs, type DeployerClaim, type Self } from "../../model/
 import { equal } from "../../model/json.js";
 import type { KubeObject, Metadata } from "../../model/kube.js";
 import type { MigrationMode } from "../../model/migration.js";
-import { formatPath, startsWith, valueAt, type Path } from "../../model/path.js";
+import { formatPath, overlaps, valueAt, type Path } from "../../model/path.js";
 import { defaultValue, fillDefaults, prune, type Pruned } from "../../schema/coerce.js";
 import { nodeAt } from "../../schema/walk.js";
 import { isAhead } from "../assess/crd-state.js";
@@ -87,7 +87,7 @@ export class MigratedObject {
     const keeps: Limits["keeps"] = (path, isMoved) =>
       (isMoved && mode === "bothShapes") ||
       this.isHeld(path) ||
-      keptSources.some((source) => startsWith(path, source)) ||
+      keptSources.some((source) => overlaps(path, source)) ||
       !!waiting?.(path);
     const copies = this.upgrade.state.kind === "superseded" ? "fills" : "adds";
     const limits = { mode: mode === "copy" ? copies : "finishes", keeps, notes: this.leftovers?.notes } as const;
