@@ -3,6 +3,7 @@ import { counted } from "../model/finding.js";
 import { digest } from "../model/json.js";
 import { WAVES, writes } from "../model/step.js";
 import { type Part, type PlanContext } from "./context.js";
+import { withoutFences } from "./fences/spec.js";
 import { hasTried } from "../model/run-history.js";
 import type { CrdUpgrade } from "./assess/types.js";
 import type { ScannedCrd } from "./objects/types.js";
@@ -34,7 +35,13 @@ export function withBackup(
     searches,
     isRollback: crds.some(({ upgrade }) => upgrade.isRollback),
     resources: wanted.flatMap(({ resources }) => resources ?? []),
-    begun: crds.filter(({ upgrade }) => hasBegun(upgrade)).map(({ upgrade }) => upgrade.name),
+    begun: [
+      ...crds.filter(({ upgrade }) => hasBegun(upgrade)).map(({ upgrade }) => upgrade.name),
+      // A run that was cut short may have closed a CRD that it was about to delete.
+      ...steps.flatMap((step) =>
+        step.action === "prune" && withoutFences(step.live.spec) !== step.live.spec ? [step.live.metadata.name] : [],
+      ),
+    ],
     bytes: takesAll ? undefined : atRisk.reduce((sum, risk) => sum + (risk?.bytes ?? 0), 0),
   };
   const subjects = [...scope.crds, ...scope.resources.map(({ live }) => live)].map(({ metadata }) => metadata.uid);

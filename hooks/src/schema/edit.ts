@@ -1,4 +1,4 @@
-import type { Schema } from "../model/crd.js";
+import type { CrdSpec, CrdVersion, Schema } from "../model/crd.js";
 import { own } from "../model/json.js";
 import { EACH, type Pattern } from "../model/path.js";
 import { childOf, childrenOf } from "./walk.js";
@@ -47,4 +47,12 @@ export function withoutField(schema: Schema, [segment, ...rest]: Pattern): Schem
   if (!isEmptied || typeof segment !== "string") return left ? withChild(schema, segment, left) : schema;
   const properties = Object.entries(schema.properties ?? {}).filter(([name]) => name !== segment);
   return schema.properties ? { ...schema, properties: Object.fromEntries(properties) } : schema;
+}
+
+export function mapSchemas(spec: CrdSpec, change: (schema: Schema, version: CrdVersion) => Schema): CrdSpec {
+  const versions = spec.versions.map((version) => {
+    const schema = version.schema?.openAPIV3Schema;
+    return schema ? { ...version, schema: { openAPIV3Schema: change(schema, version) } } : version;
+  });
+  return { ...spec, versions };
 }

@@ -2,8 +2,7 @@ import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { dump, load } from "js-yaml";
 import type { Crd, CrdSpec } from "../../../hooks/src/model/crd.js";
-import { mapSchemas } from "../../../hooks/src/plan/specs/bridge.js";
-import { withoutProse } from "../../../hooks/src/schema/edit.js";
+import { mapSchemas, withoutProse } from "../../../hooks/src/schema/edit.js";
 import { bareClient, type Bench } from "./bench.js";
 
 const SPECS = {

@@ -12,7 +12,7 @@ import {
 import { equal, stringifyJson } from "../../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../../model/path.js";
 import { compareSchemas } from "../../schema/compare/schemas.js";
-import { withoutProse } from "../../schema/edit.js";
+import { mapSchemas, withoutProse } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { makeRoom } from "../../schema/make-room.js";
 import { mergeSchemas } from "../../schema/merge.js";
@@ -142,14 +142,6 @@ function sameConversion(a: CrdSpec, b: CrdSpec): boolean {
 /** A CRD left from `apiextensions.k8s.io/v1beta1` prunes nothing, whatever its schema says. */
 export function effectiveSchema(spec: CrdSpec, version: CrdVersion): Schema {
   return schemaOf(spec.preserveUnknownFields ? { ...version, schema: undefined } : version);
-}
-
-export function mapSchemas(spec: CrdSpec, change: (schema: Schema, version: CrdVersion) => Schema): CrdSpec {
-  const versions = spec.versions.map((version) => {
-    const schema = version.schema?.openAPIV3Schema;
-    return schema ? { ...version, schema: { openAPIV3Schema: change(schema, version) } } : version;
-  });
-  return { ...spec, versions };
 }
 
 export function withStorage(spec: CrdSpec, name: string): CrdSpec {

@@ -10,20 +10,12 @@ import {
   type Schema,
 } from "../../model/crd.js";
 import { overlaps, type Pattern } from "../../model/path.js";
-import { withNode } from "../../schema/edit.js";
+import { mapSchemas, withNode } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { retain } from "../../schema/retain.js";
 import { nodeAt } from "../../schema/walk.js";
-import {
-  bridgeOf,
-  mapSchemas,
-  withRoomFor,
-  withServed,
-  withSharedFields,
-  withStatusOf,
-  withStorage,
-} from "./bridge.js";
+import { bridgeOf, withRoomFor, withServed, withSharedFields, withStatusOf, withStorage } from "./bridge.js";
 import { endsWithWebhook } from "../assess/conversion-state.js";
 import type { CrdUpgrade } from "../assess/types.js";
 
