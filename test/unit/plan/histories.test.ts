@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import { drawHistories, failuresIn } from "../../support/histories/draw.js";
 import { play } from "../../support/histories/history.js";
@@ -12,4 +13,16 @@ test(`in ${histories.length} histories from the seed ${seed}, no accepted write 
 
 test.each(Object.entries(SHRUNK))("%s", async (_, shrunk) => {
   expect(await play(shrunk, new InMemory())).toBeGreaterThan(0);
+});
+
+test("no drawn history that once failed does so again", async () => {
+  const lines = readFileSync(new URL("../../fixtures/histories.jsonl", import.meta.url), "utf8")
+    .trim()
+    .split("\n");
+  expect(
+    await failuresIn(
+      lines.map((line) => JSON.parse(line)),
+      (one) => play(one, new InMemory()),
+    ),
+  ).toBe("");
 });

@@ -3,7 +3,7 @@ import type { OnConflict } from "../../model/migration.js";
 import { EACH, overlaps, parsePattern, valueAt, type Path, type Pattern } from "../../model/path.js";
 import { indexesOf, withIndexes } from "../edit.js";
 import { compileExpression, readsOf, type Expression } from "../expression.js";
-import type { Action, Draft } from "../step.js";
+import { isMove, type Action, type Draft } from "../step.js";
 import { recompute, rewrap } from "./in-place.js";
 
 export function move(body: {
@@ -59,7 +59,9 @@ function uncomputing(path: Pattern, target: Pattern, back?: Expression): Action 
 /** Of several moves into one path, only the conditions say which source a value goes back to. */
 function wouldHaveMoved(draft: Draft, value: Json): boolean {
   const { when } = draft.step.written;
-  const isShared = draft.steps.some((other) => other !== draft.step && equal(other.path, draft.step.path));
+  const isShared = draft.steps.some(
+    (other) => other !== draft.step && isMove(other) && equal(other.path, draft.step.path),
+  );
   const condition = when !== undefined && isShared ? compileExpression(when) : undefined;
   return !condition || readsOf(condition, []).length > 0 || draft.evaluate(condition, [], value).value !== false;
 }

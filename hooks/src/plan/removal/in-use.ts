@@ -91,6 +91,7 @@ function fieldClaims({ upgrade, scan }: ScannedCrd): { path: Pattern; claims: Ho
   // The older operator goes on writing the values that a step changes in place, too.
   const changed = (migrator?.steps ?? [])
     .filter(({ kind }) => kind !== "default" && kind !== "refuse")
+    .filter(({ kind, path }) => kind !== "set" || migrator?.shared?.some((other) => overlaps(other, path)) !== false)
     .map(({ path }) => path)
     .filter((path) => path[0] !== "metadata" && hasPlace(old, path) && !dropped.some((other) => overlaps(other, path)));
   return [...set, ...[...dropped, ...changed].map((path) => ({ path, claims: [olderOwnersClaim(older)] }))];

@@ -1,4 +1,5 @@
 import { short } from "../../migration/base.js";
+import type { Merge } from "../../migration/merge.js";
 import { progressOf } from "../../migration/progress.js";
 import type { Step } from "../../migration/step.js";
 import { howToAllow } from "../../model/allowance.js";
@@ -53,8 +54,10 @@ export function doubtedSteps({ content, migrated }: MigratedObject, upgrade: Crd
   const schema = schemaOf(storageVersion(upgrade.isRollback ? upgrade.live.spec : upgrade.wanted));
   const isSet = (step: Step): boolean => {
     const places = expand(content, step.path);
-    // An earlier step may bring the value to this one's path.
-    if (places.length === 0) return migrated.merges.some(({ run }) => run.applied.has(step));
+    // An earlier step may bring the value to this one's path, or a typed update have dropped it from there.
+    const hasHad = ({ run, cells }: Merge): boolean =>
+      run.applied.has(step) || cells.some(({ gone }) => gone.some((path) => startsWith(path, step.path)));
+    if (places.length === 0) return migrated.merges.some(hasHad);
     return places.some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, step.path))));
   };
   const isTaken = (step: Step): boolean => migrated.taken.some((path) => startsWith(path, step.path));
