@@ -3,6 +3,19 @@ import process from "node:process";
 /** The end-to-end tests in `npm test`. */
 const QUICK = ["chart/upgrade"];
 
+/** The slowest files in test/api, which `npm run test:e2e` runs in place of `npm test`. */
+const LATER = [
+  "admission",
+  "bridge",
+  "guesses",
+  "headway",
+  "histories",
+  "histories-drawn",
+  "storage",
+  "version-users",
+  "webhooks",
+];
+
 /** With these, CI would take too long. It runs every other file in test/e2e, so a new one needs no entry. */
 const FULL_RUN_ONLY = [
   "chart/adoption",
@@ -19,13 +32,15 @@ const FULL_RUN_ONLY = [
   "server/interrupted",
 ];
 
-const e2eFiles = (names) => names.map((name) => `<rootDir>/test/e2e/${name}.test.ts`);
+const files = (folder, names) => names.map((name) => `<rootDir>/test/${folder}/${name}.test.ts`);
 
-/** Which files in test/e2e a run has. One that is given paths can pick from all of them. */
-function e2eSelection() {
+/** Which files in test/api and test/e2e a run has. One that is given paths can pick from all of them. */
+function selection() {
   if (process.env.CRDLIFT_FULL || process.argv.slice(2).some((arg) => /^(?!-).*\//.test(arg))) return {};
-  if (process.env.CRDLIFT_E2E) return { testPathIgnorePatterns: e2eFiles([...QUICK, ...FULL_RUN_ONLY]) };
-  return { testMatch: e2eFiles(QUICK) };
+  const [later, quick] = [files("api", LATER), files("e2e", QUICK)];
+  return process.env.CRDLIFT_E2E
+    ? { api: { testMatch: later }, e2e: { testPathIgnorePatterns: [...quick, ...files("e2e", FULL_RUN_ONLY)] } }
+    : { api: { testPathIgnorePatterns: later }, e2e: { testMatch: quick } };
 }
 
 const project = (name, more) => ({
@@ -49,8 +64,9 @@ export default {
       globalSetup: "<rootDir>/test/support/jest/start-server.js",
       globalTeardown: "<rootDir>/test/support/jest/stop-server.js",
       globals: { SHARES_SERVER: true },
+      ...selection().api,
     }),
-    project("e2e", e2eSelection()),
+    project("e2e", selection().e2e),
   ],
   // Tests spend much of their time waiting, and each lab can keep a core busy.
   maxWorkers: 3,
