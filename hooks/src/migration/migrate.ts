@@ -158,7 +158,10 @@ function written(
 
 function mayWrite({ slot, path, now, value, verdict, sources }: Cell, { target }: Migrator, limits: Limits): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
-  if (verdict === "fill" || verdict === "stale" || (sources.length > 0 && onlyAdds(now, value))) return true;
+  // An older owner's own steps know only part of what a newer one has put in their targets.
+  const mayRefresh = limits.mode !== "fills" || slot.steps.some(({ isReverse }) => isReverse);
+  if (verdict === "fill" || (verdict === "stale" && mayRefresh) || (sources.length > 0 && onlyAdds(now, value)))
+    return true;
   const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
   const isUndecodable = (): boolean => isWrapped || misfits(now ?? null, nodeAt(target, path)).includes("type");
   if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();

@@ -30,10 +30,19 @@ export function ownsField(entry: ManagedFieldsEntry, fieldPath: FieldPath): bool
   let node: Json | undefined = entry.fieldsV1;
   for (const [depth, key] of fieldPath.entries()) {
     if (!isObject(node)) return false;
-    if (depth > 0 && !key.startsWith("f:") && Object.keys(node).length === 0) return true;
-    node = own(node, key);
+    const child: Json | undefined = own(node, key);
+    if (child === undefined) return depth > 0 && !key.startsWith("f:") && isLeaf(node);
+    node = child;
   }
   return node !== undefined;
+}
+
+const leaves = new WeakMap<JsonObject, boolean>();
+
+/** Counting a long list's keys for each of its items would take quadratic time. */
+function isLeaf(node: JsonObject): boolean {
+  if (!leaves.has(node)) leaves.set(node, Object.keys(node).length === 0);
+  return leaves.get(node) === true;
 }
 
 /**

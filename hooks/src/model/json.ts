@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { truncated } from "./finding.js";
 
 /** JSON as Kubernetes has it: an integer that a double can't hold exactly is a bigint, and no other is. */
@@ -124,7 +124,7 @@ export function canonical(value: unknown): string {
 }
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash("sha256").update(data).digest("hex");
+  return hash("sha256", data);
 }
 
 /** A short fingerprint of a value. Digests are stored in clusters, so this function never changes. */

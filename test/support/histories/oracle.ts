@@ -57,7 +57,9 @@ export class Oracle {
     const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
     // Law 4: one end gone is not a removal.
-    const isToBeDropped = this.releases.some(({ dropped }) => dropped.includes(cell.field));
+    const isToBeDropped =
+      this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||
+      this.stepsOf(cell).some((kind) => kind.startsWith("set"));
     const others = value === undefined ? (isToBeDropped ? earlier : left) : [];
     this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others });
   }

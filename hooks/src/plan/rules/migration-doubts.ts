@@ -125,7 +125,7 @@ function doubtful({ due, state, view, unknown, record, live, isRollback, hasLost
   const isReused = ({ path, vacates }: Step, i: number): boolean =>
     !!vacates &&
     declares(view.old, path) &&
-    all.slice(i + 1).some((later) => later.vacates && equal(later.target, path));
+    all.slice(i + 1).some((later) => (later.vacates || later.kind === "set") && equal(later.target, path));
   const steps = due
     .filter(
       ({ step, isDeclared, spansVersions }, i) =>
