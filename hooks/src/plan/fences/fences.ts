@@ -132,11 +132,16 @@ export function afterPost(schema: Schema, slots: readonly Slot[], isOldVersion: 
           );
         const message = `${FENCE}${formatPath(source)} has moved to ${formatPath(slot.target)}, and is no longer read. Convert the manifest: ${command}`;
         const agreements = agreementsIn(slot, target);
+        const hasTargets = not(unseen(() => "false", there));
         const keepsTarget =
           isOldVersion && items.length === 0 && any(not(some(then, slot.target)), some(now, slot.target));
         return [
           agreements.map((agrees) => ({ rule: all(not(unseen(wasThere, agrees)), keepsTarget), message })),
-          [{ rule: any("oldSelf.hasValue()", not(unseen(() => "false", there))), message, optionalOldSelf: true }],
+          [
+            { rule: any("oldSelf.hasValue()", hasTargets), message, optionalOldSelf: true },
+            // Before 1.30 no rule can tell a create. This one holds for every object, as each source has given a target.
+            ...(slot.steps.every(({ when, value }) => !when && !value) ? [{ rule: hasTargets, message }] : []),
+          ],
         ];
       }),
   );
