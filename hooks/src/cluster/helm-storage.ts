@@ -92,7 +92,8 @@ export async function writeRevision(
   const object = { ...stored, metadata: { ...metadata, labels }, data, immutable };
   if (!stored.immutable) return void (await cluster.text({ ...request, method: "PUT", path, body: object }));
   const anew = { ...object, metadata: { ...object.metadata, resourceVersion: undefined } };
-  const create = { ...request, method: "POST", path: path.replace(/\/[^/]*$/, ""), body: anew } as const;
+  const collection = pathOf(RESOURCES[storage], { namespace: metadata.namespace });
+  const create = { ...request, method: "POST", path: collection, body: anew } as const;
   // The server looks for a namesake last, so this shows that the create will be taken.
   await cluster.text({ ...create, query: { dryRun: "All" } }).catch(ignoring(409));
   await deleteRevision(cluster, revision);

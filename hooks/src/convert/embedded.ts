@@ -1,3 +1,4 @@
+import { LAST_APPLIED } from "../model/deployer.js";
 import { hasError, type Finding } from "../model/finding.js";
 import { InputError } from "../model/input-error.js";
 import { childrenIn, equal, isObject, type Json } from "../model/json.js";
@@ -7,7 +8,6 @@ import { textAt } from "./kustomize/selector.js";
 import type { Converter } from "./object.js";
 
 export const EMBEDDED = "resource-embedded";
-const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
 const REMEDY =
   "Only whatever reads it knows what it makes of it, so edit it by hand. To see the result, pipe it into `crdlift convert -`.";
 

@@ -30,14 +30,19 @@ export async function barEarlierRevisions(
   revisions: readonly StoredRevision[],
 ): Promise<number[]> {
   const barred: number[] = [];
-  const newest = revisions.at(-1);
+  let migrated: Promise<HelmReleaseBody | undefined> | undefined;
+  const isOutgrown = async (body: HelmReleaseBody): Promise<boolean> => {
+    if (await hasNarrowerCrd(cluster, body)) return true;
+    const newest = await (migrated ??= newestIfMigrated(cluster, release, revisions));
+    return newest !== undefined && body.chart?.metadata?.version !== newest.chart?.metadata?.version;
+  };
   const previous = revisions.findLast(({ status }) => status === "deployed") ?? revisions.at(-2);
   for (const stored of revisions.slice(0, -1)) {
     const body = await readRevision(cluster, stored);
     if (typeof body !== "object") continue;
     const { manifest = "", info } = body;
     if (hookedCrds(splitManifest(manifest)).length > 0) break;
-    if (isBarred(manifest) || !(await isOutgrown(cluster, release, body, newest ?? stored))) continue;
+    if (isBarred(manifest) || !(await isOutgrown(body))) continue;
     // Once its hooks have ended, Helm marks the previous revision as superseded, from a copy that has no barrier.
     const status = stored === previous ? "superseded" : info?.status;
     const secured = { ...body, manifest: withBarrier(manifest), info: { ...info, status } };
@@ -47,19 +52,24 @@ export async function barEarlierRevisions(
   return barred;
 }
 
-async function isOutgrown(
-  cluster: Cluster,
-  me: Release,
-  body: HelmReleaseBody,
-  newest: StoredRevision,
-): Promise<boolean> {
+async function hasNarrowerCrd(cluster: Cluster, body: HelmReleaseBody): Promise<boolean> {
   for (const { object } of partition(splitManifest(body.manifest ?? "")).crds) {
     const live = await readCrd(cluster, object.metadata.name).catch(ignoring(403));
     if (live && specTakesAway(live.spec, normaliseSpec((object as Crd).spec))) return true;
   }
+  return false;
+}
+
+/** Undefined unless one of the release's CRDs has a migration. */
+async function newestIfMigrated(
+  cluster: Cluster,
+  me: Release,
+  revisions: readonly StoredRevision[],
+): Promise<HelmReleaseBody | undefined> {
+  const newest = revisions.at(-1);
   const crds = await listAll(cluster, pathOf(CRDS), { metadataOnly: true });
   const migrates = crds
     .map(({ metadata }) => usableRecord(metadata))
     .some((record) => record?.migrations.length && record.owners.some((owner) => sameRelease(owner, me)));
-  return migrates && body.chart?.metadata?.version !== (await openRevision(cluster, newest)).chart?.metadata?.version;
+  return migrates && newest ? openRevision(cluster, newest) : undefined;
 }

@@ -2,7 +2,7 @@ import { Optional, type ASTNode, type Environment } from "@marcbachmann/cel-js";
 import type { Json } from "../model/json.js";
 import type { Pattern } from "../model/path.js";
 import { fromCel } from "../schema/validate/cel/documents.js";
-import { compileIn, createEnvironment, outcomeOf, summary } from "../schema/validate/cel/program.js";
+import { compileIn, createEnvironment, isNode, outcomeOf, summary } from "../schema/validate/cel/program.js";
 
 const VARIABLES = ["self", "parent", "object"] as const;
 export type Variable = (typeof VARIABLES)[number];
@@ -80,8 +80,8 @@ function withMixedArithmetic(within: Environment): Environment {
 
 function readsIn(node: unknown): Expression["reads"] {
   if (Array.isArray(node)) return node.flatMap(readsIn);
-  if (typeof node !== "object" || node === null || !("op" in node && "args" in node)) return [];
-  const read = selection(node as ASTNode);
+  if (!isNode(node)) return [];
+  const read = selection(node);
   return read ? [read] : readsIn(node.args);
 }
 

@@ -1,5 +1,6 @@
 import { equal, isObject, own, setOwn, type JsonObject } from "./json.js";
 import type { Metadata } from "./kube.js";
+import type { Path } from "./path.js";
 
 export interface JsonPatchOperation {
   op: "add" | "remove" | "replace";
@@ -11,7 +12,7 @@ export interface JsonPatchOperation {
 export function jsonPatch(from: JsonObject, to: JsonObject, at = ""): JsonPatchOperation[] {
   return [...new Set([...Object.keys(from), ...Object.keys(to)])].flatMap((key): JsonPatchOperation[] => {
     const [before, after] = [own(from, key), own(to, key)];
-    const path = `${at}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+    const path = at + pointerTo([key]);
     if (equal(before, after)) return [];
     if (after === undefined) return [{ op: "remove", path }];
     return isObject(before) && isObject(after) ? jsonPatch(before, after, path) : [{ op: "add", path, value: after }];
@@ -34,4 +35,8 @@ export function withEntries(
     else setOwn(result, key, value);
   }
   return Object.keys(result).length > 0 ? result : undefined;
+}
+
+export function pointerTo(path: Path): string {
+  return path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
 }

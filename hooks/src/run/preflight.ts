@@ -83,10 +83,10 @@ export async function preflight(context: RunContext, { steps, later }: Plan, opt
 async function tryCrd(context: RunContext, sequence: CrdWrite[], admission: Admission): Promise<Finding[] | "learnt"> {
   const { cluster, history } = context;
   const isMutated = admission.mutating.length > 0;
+  // With no admission to satisfy, only a refusal is worth the whole CRD.
+  const isQuick = !isMutated && admission.validating.length === 0;
   const tried = [...new Set([...sequence.slice(-1), ...sequence.slice(0, 1)])];
   for (const write of tried.map(withStoredVersions)) {
-    // With no admission to satisfy, only a refusal is worth the whole CRD.
-    const isQuick = !isMutated && admission.validating.length === 0;
     if (isQuick && (await sendCrd(cluster, write, "terse").catch(ignoring(400, 403, 404, 409, 413, 422)))) continue;
     try {
       const reply = await sendCrd(cluster, write, isMutated ? "whole" : "metadata");

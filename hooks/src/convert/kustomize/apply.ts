@@ -65,10 +65,6 @@ export function pathIn(object: Json, pointer: string): Path {
   return path;
 }
 
-export function pointerTo(path: Path): string {
-  return path.map((key) => `/${String(key).replaceAll("~", "~0").replaceAll("/", "~1")}`).join("");
-}
-
 /** Kustomize keeps some nulls and drops others, and the API server takes them all for absent. */
 export function withoutNulls<T extends Json | undefined>(value: T): T {
   if (Array.isArray(value)) return value.map(withoutNulls) as T;

@@ -3,11 +3,12 @@ import { canPut, put } from "../../migration/edit.js";
 import { destination } from "../../migration/step.js";
 import { hasError } from "../../model/finding.js";
 import { clone, equal, isObject, own, type Json, type JsonObject } from "../../model/json.js";
+import { pointerTo } from "../../model/patch.js";
 import { startsWith, valueAt, type Path } from "../../model/path.js";
 import type { Edit } from "../edit.js";
 import type { Converter } from "../object.js";
 import type { Edited } from "../text.js";
-import { DIRECTIVE, merged, operated, pathIn, pointerTo, withoutNulls } from "./apply.js";
+import { DIRECTIVE, merged, operated, pathIn, withoutNulls } from "./apply.js";
 import { textAt } from "./selector.js";
 
 // A patch is right if it does to each converted object what converting the patched object would. Every candidate is held to that.

@@ -1,10 +1,11 @@
 import type { ASTNode } from "@marcbachmann/cel-js";
 import { own, type Json } from "../../../model/json.js";
 import { formatPath, type Pattern } from "../../../model/path.js";
+import { isNode } from "../../validate/cel/program.js";
 import { celName } from "../../validate/cel/values.js";
 import { nodeAt } from "../../walk.js";
 import { presences, valuesOf, type Population } from "./population.js";
-import { isNode, literalOf, literalsIn, treeOf, type Literal } from "./syntax.js";
+import { literalOf, literalsIn, treeOf, type Literal } from "./syntax.js";
 import { World } from "./worlds.js";
 
 /** A CEL expression about one object. It is false unless the object has a value at `needs`. */

@@ -1,6 +1,6 @@
 import type { ASTNode, Environment } from "@marcbachmann/cel-js";
 import { markOptionalEntries } from "../../validate/cel/optional-entries.js";
-import { createEnvironment } from "../../validate/cel/program.js";
+import { createEnvironment, isNode } from "../../validate/cel/program.js";
 
 export type Literal = string | number | boolean;
 
@@ -17,10 +17,6 @@ export function treeOf(text: string): ASTNode | undefined {
     }
   }
   return trees.get(text);
-}
-
-export function isNode(value: unknown): value is ASTNode {
-  return typeof value === "object" && value !== null && "op" in value && "args" in value;
 }
 
 export function literalOf(node: ASTNode): Literal | undefined {

@@ -91,3 +91,7 @@ function callBack(name: string, ...args: unknown[]): unknown {
     throw error;
   }
 }
+
+export function isNode(value: unknown): value is ASTNode {
+  return typeof value === "object" && value !== null && "op" in value && "args" in value;
+}
