@@ -37,15 +37,42 @@ for (const [first, second] of ["ab", "ba"]) {
   });
 }
 
-scenario("where no rule can see a field, a value that both operators have dropped comes from the backup", async (w) => {
+scenario("an untyped field is fenced like any other", async (w) => {
   const untyped = (name: string) =>
     w.crd({ spec: object({ [name]: { "x-kubernetes-preserve-unknown-fields": true } }) });
   await w.ship(untyped("a"));
   await w.put("w", { a: { deep: [1] } });
   await w.ship(untyped("b"), { steps, phase: "pre" });
-  for (const known of "ab") await typedUpdate(w, [known]);
+  await typedUpdate(w, ["a"], { a: { deep: [2] } });
+  await expect(typedUpdate(w, ["b"])).rejects.toThrow(FENCED);
+  await w.ship(untyped("b"), { steps, phase: "pre" });
+  await typedUpdate(w, ["b"]);
   await w.ship(untyped("b"), { steps, phase: "post" });
-  expect(await specOf(w)).toEqual({ b: { deep: [1] } });
+  expect(await specOf(w)).toEqual({ b: { deep: [2] } });
+});
+
+scenario("past the items that a rule looks at, a value that both operators drop comes from the backup", async (w) => {
+  const listing = (field: string) =>
+    w.crd({ spec: object({ items: { type: "array", items: object({ name: text, [field]: text }) } }) });
+  const inItems = [move("items[*].a", "items[*].b")];
+  const bare = Array.from({ length: 101 }, (_, i) => ({ name: `${i}` }));
+  await w.ship(listing("a"));
+  await w.put("w", { items: bare.with(100, { name: "100", a: "x" }) });
+  await w.ship(listing("b"), { steps: inItems, phase: "pre" });
+  await typedUpdate(w, [], { items: bare });
+  await w.ship(listing("b"), { steps: inItems, phase: "post" });
+  expect((await specOf(w)).items[100]).toEqual({ name: "100", b: "x" });
+});
+
+scenario("a patch to one field of an object that a typed update has dropped removes none of the others", async (w) => {
+  const holding = (name: string) => w.crd({ spec: object({ [name]: object({ x: text, y: text }) }) });
+  await w.ship(holding("a"));
+  await w.put("w", { a: { x: "1", y: "2" } });
+  await w.ship(holding("b"), { steps, phase: "pre" });
+  await typedUpdate(w, ["a"]);
+  await w.patch("w", { spec: { b: { x: "edited" } } });
+  await w.ship(holding("b"), { steps, phase: "post" });
+  expect(await specOf(w)).toEqual({ b: { x: "edited", y: "2" } });
 });
 
 scenario("a setting is removed on purpose by a write that sets the marker", async (w) => {

@@ -134,11 +134,12 @@ scenario("a value that can't be copied back outlasts the old operator's typed up
 scenario("a rollback that can't copy back a value which no fence can hold fails", async (w) => {
   const untyped = (name: string) =>
     w.crd({ spec: object({ [name]: { "x-kubernetes-preserve-unknown-fields": true } }) });
-  const old = await installed(w, untyped("a"), { a: "x" });
-  await inPhases(w, untyped("b"), { steps, version: "2" });
+  const old = await installed(w, untyped("a"), { a: { inside: "x" } });
+  await inPhases(w, untyped("b"), { steps: [move("a.inside", "b.inside")], version: "2" });
   await admit(w, { deny: () => "the broken operator's webhook" });
   const { found } = await w.ship(old, { ...BACK, phase: "pre", exits: 1 });
-  expect([found("migration-unfinished"), await specOf(w)]).toMatchObject([[{ severity: "error" }], { b: "x" }]);
+  expect(found("migration-unfinished")).toMatchObject([{ severity: "error" }]);
+  expect(await specOf(w)).toEqual({ b: { inside: "x" } });
 });
 
 scenario("a rollback succeeds under a policy that forbids the older CRD", async (w) => {

@@ -17,6 +17,7 @@ import { gate, type Gate } from "./gate.js";
 import { withValuesHidden } from "./hide-values.js";
 import type { Query, Request } from "./request.js";
 import { retryDelay } from "./retry.js";
+import { SchemaSwaps } from "./schema-swaps.js";
 import { readBody, Transport, type Connection } from "./transport.js";
 
 export interface ClusterOptions {
@@ -50,6 +51,7 @@ const AFTER_OUTAGE_MS = 5_000;
 export class Cluster {
   /** How many 429s the server has sent. */
   throttled = 0;
+  readonly swaps = new SchemaSwaps();
   private readonly transport: Transport;
   private readonly inTurn: Gate;
   private known = false;
@@ -82,6 +84,8 @@ export class Cluster {
   }
 
   private async withRetries(request: Request): Promise<string> {
+    const swapMs = this.swaps.msLeftAt(request.path);
+    if (swapMs > 0) await this.sleep(swapMs);
     const started = Date.now();
     for (let attempt = 0; ; attempt++) {
       let retryAfterSeconds: number | undefined;

@@ -17,9 +17,10 @@ export function reversed(steps: readonly Step[], older: Schema, hasRun: (step: S
   return steps.reduce<Step[]>((later, step) => {
     // A path that an earlier step has vacated meant something else in the older release.
     const homeOf = (path: Pattern): Pattern | undefined =>
-      later.some((other) => isMove(other) && other.vacates && equal(other.target, path)) && !equal(path, step.path)
-        ? undefined
-        : destination(path, later);
+      later.reduce<Pattern | undefined>((at, other) => {
+        const isVacated = at && isMove(other) && other.vacates && equal(other.target, at) && !equal(path, step.path);
+        return at && !isVacated ? destination(at, [other]) : undefined;
+      }, path);
     // The older schema says nothing of the parts of a computed value.
     const isPart = (path: Pattern): boolean =>
       later.some((other) => other.value && path.length > other.path.length && startsWith(path, other.path));
@@ -59,6 +60,13 @@ export function leftovers(
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
+    const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && !hasPlace(older, path)];
+    if (now && isMoved && !differs(path))
+      return ends.map((end, i) => ({
+        ...end,
+        within: stored,
+        digests: i ? { paths: short(valueAt(old, end.path)) } : { paths: now, sets: now },
+      }));
     if (!differs(path) || restored.has(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun))) return [];
     const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
     return ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));

@@ -1,6 +1,6 @@
 import { childrenIn, clone, equal, isObject, own, setOwn, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { EACH, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
+import { EACH, formatPath, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
 import { hasPlace, nodeAt } from "../schema/walk.js";
 import { short, type Base, type Digests, type End } from "./base.js";
@@ -26,6 +26,8 @@ export interface Witness {
   isSent(path: Path): boolean;
   /** Whether the manifest that had an end is known to have dropped it, and not a typed update. */
   isWithdrawn(gone: Path, left: Path): boolean;
+  /** Whether a typed update may have dropped an end, and a patch have brought back only a part of it. */
+  mayBePart?(path: Path): boolean;
   /** The value of a source that typed updates have erased with its copy, where no fence could stop them. */
   recover?(slot: Slot, source: Path): Json | undefined;
   /** Whether the targets are as this run has left them. It took their base away with their sources. */
@@ -36,7 +38,7 @@ export interface Witness {
 /** One slot, in one list item. */
 export interface Cell extends End {
   slot: Slot;
-  sources: (End & { base: Digests })[];
+  sources: (End & { base: Digests; digest?: string })[];
   base: Digests;
   /** What the target holds, and what `up` gave it last time. */
   now?: Json;
@@ -73,7 +75,8 @@ export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circu
   // `up` takes the old shape, so crdlift's own copies come out first. One whose source has gone is all that is left.
   const old = contentCopy(object);
   for (const { slot, path, sources, isCopy, gone, isWithdrawn } of cells) {
-    const makesParents = slot.isSet || sources.some(({ base }) => base.paths);
+    const mayBeDefault = slot.steps.some(({ kind }) => kind === "default");
+    const makesParents = (slot.isSet && !mayBeDefault) || sources.some(({ base }) => base.paths);
     if (isWithdrawn || (isCopy && gone.length === 0)) remove(old, path, ({ length }) => length > 1 && makesParents);
     for (const source of sources) {
       const recovered =
@@ -82,24 +85,25 @@ export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circu
       else if (recovered !== undefined) put(old, source.path, recovered);
     }
   }
-  const options = { saved: witness.saved, later: stage.later };
+  const options = { saved: witness.saved, later: stage.later, stored: object };
   const run = up(old, stage.steps, facts, options);
   const given = shown(run.object);
-  for (const cell of cells) settle(cell, object, run.object, given, facts);
+  for (const cell of cells) settle(cell, object, run.object, given, facts, witness);
 
   // Later steps go on from the side that has won.
-  const kept = cells.filter(({ verdict, sources }) => verdict === "new" && sources.length > 0);
+  const kept = cells.filter(({ verdict, sources, slot }) => verdict === "new" && (sources.length > 0 || slot.isSet));
   if (kept.length > 0 && stage.steps.length > 1) {
     for (const { sources } of kept) for (const { path } of sources) remove(old, path);
-    for (const { path } of kept) put(old, path, clone(valueAt(object, path) ?? null));
-    const again = up(old, stage.steps, facts, options).object;
+    for (const { path, value } of kept) put(old, path, clone(value ?? null));
+    const settled = new Set(kept.map(({ path }) => formatPath(path)));
+    const again = up(old, stage.steps, facts, { ...options, settled }).object;
     const [regiven, slots] = [shown(again), [...new Set(kept.map(({ slot }) => slot))]];
     for (const cell of cells) {
       const builds = slots.some(
         (slot) => slot !== cell.slot && cell.slot.inputs.some((input) => overlaps(input, slot.target)),
       );
-      if (cell.verdict === "new" && !cell.slot.isSet) cell.value = valueAt(again, cell.path) ?? cell.value;
-      else if (builds && valueAt(again, cell.path) !== undefined) settle(cell, object, again, regiven, facts);
+      if (cell.verdict === "new") cell.value = valueAt(again, cell.path) ?? cell.value;
+      else if (builds && valueAt(again, cell.path) !== undefined) settle(cell, object, again, regiven, facts, witness);
     }
   }
   const conflicts = cells
@@ -126,7 +130,9 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
 function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, digests: Base, witness: Witness): Cell {
   const ends = endsAt(slot, path);
   const [found = {}, ...bases] = digests.find(object, ends) ?? [];
-  const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {} }));
+  const sources = ends
+    .slice(1)
+    .map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: short(valueAt(object, end.path)) }));
   const now = valueAt(object, path) === undefined ? undefined : (valueAt(stored, path) ?? valueAt(object, path));
   const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
   const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;
@@ -159,25 +165,59 @@ function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, 
   };
 }
 
-function settle(cell: Cell, object: KubeObject, result: KubeObject, given: KubeObject, facts: Circumstances): void {
-  const value = valueAt(result, cell.path);
-  cell.verdict = verdictOn(cell, object, value === undefined ? value : (valueAt(given, cell.path) ?? value), facts);
-  cell.value = cell.verdict === "new" || cell.verdict === "agreed" ? valueAt(object, cell.path) : value;
-  const { slot, sources, path, now, verdict } = cell;
-  if (now === undefined || value === undefined || !["stale", "old"].includes(verdict)) return;
-  if (sources.length === 0 || slot.steps.some((step) => step.value)) return;
-  const parts = slot.steps.map((step, i) => destination(step.target ?? [], slot.steps.slice(i + 1)) ?? []);
+function settle(
+  cell: Cell,
+  object: KubeObject,
+  result: KubeObject,
+  given: KubeObject,
+  facts: Circumstances,
+  witness: Witness,
+): void {
+  const { slot, sources, path, now } = cell;
+  const value = valueAt(result, path);
+  const verdict = (cell.verdict = verdictOn(
+    cell,
+    object,
+    value === undefined ? value : (valueAt(given, path) ?? value),
+    facts,
+  ));
+  cell.value = verdict === "new" || verdict === "agreed" ? valueAt(object, path) : value;
+  if (now === undefined || value === undefined || sources.length === 0) return;
+
+  // Law 4 again: an end that may have been written from nothing can't have removed the fields that it lacks.
+  const mayBePart = (end: Path): boolean => isNewField(facts, path) && !!witness.mayBePart?.(end);
+  const isOutsideLists = (below: Path): boolean => below.every((key) => typeof key === "string");
+  if (verdict === "new" && mayBePart(path)) cell.value = withFieldsOf(clone(cell.value ?? now), value, isOutsideLists);
+  if (verdict === "new" || verdict === "agreed") return;
+  const homes = slot.steps.map((step, i) => ({
+    step,
+    home: destination(step.target ?? [], slot.steps.slice(i + 1)) ?? [],
+  }));
   const isNewOnly = (below: Path): boolean =>
     !sources.some((source) => hasPlace(facts.bridge, [...source.path, ...below])) &&
-    !parts.some((part) => part.length > path.length && overlaps(part, [...path, ...below]));
-  cell.value = withNewFields(clone(value), now, [], isNewOnly);
-  if (cell.value === undefined) cell.verdict = "conflict";
+    !homes.some(({ step, home }) => (step.value || home.length > path.length) && overlaps(home, [...path, ...below]));
+  cell.value = withFieldsOf(clone(value), now, isNewOnly);
+  if (verdict === "conflict" && equal(cell.value, now)) cell.verdict = "new";
+  const isPart =
+    verdict === "stale" &&
+    path[0] !== "status" &&
+    sources.some(
+      (source) =>
+        valueAt(object, source.path) !== undefined &&
+        (mayBePart(source.path) || (!source.base.paths && !witness.isSent(source.path))),
+    );
+  if (cell.value === undefined || (isPart && !equal(withFieldsOf(clone(value), now, isOutsideLists), cell.value)))
+    cell.verdict = "conflict";
+}
+
+function isNewField({ shared }: Circumstances, path: Path): boolean {
+  return !!shared?.every((other) => !overlaps(other, path));
 }
 
 function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, facts: Circumstances): Verdict {
   const { slot, path, base, now, gave, gone } = cell;
-  const sources = cell.sources.filter((source) => valueAt(object, source.path) !== undefined);
-  const edited = sources.filter((source) => short(valueAt(object, source.path)) !== source.base.paths);
+  const sources = cell.sources.filter(({ digest }) => digest);
+  const edited = sources.filter(({ digest, base }) => digest !== base.paths);
   if (equal(given, now)) return "agreed";
   if (edited.some(({ pattern }) => isDoubted(facts, pattern)) && facts.mayBeNew?.(base.paths !== undefined))
     return "conflict";
@@ -199,8 +239,8 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   )
     return "new";
 
-  const isNewField = facts.shared?.every((other) => !overlaps(other, path));
-  const byDefault = slot.isSet && base.paths === undefined ? (isNewField ? "keepNew" : "keepOld") : undefined;
+  const byDefault =
+    slot.isSet && base.paths === undefined ? (isNewField(facts, path) ? "keepNew" : "keepOld") : undefined;
   const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
   if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
   // An operator writes its status again and again, so two of them would conflict in every upgrade.
@@ -218,31 +258,26 @@ export function onlyAdds(before: Json | undefined, after: Json | undefined): boo
   return childrenIn(before).every(([key, member]) => onlyAdds(member, valueAt(after, [key])));
 }
 
-/** The source has no place for some of the target's fields, and so can't have removed them. Undefined if their items can't be matched. */
-function withNewFields(
+/** The value, with those fields of another that it lacks and that are kept. Undefined if their list items can't be matched. */
+function withFieldsOf(
   value: Json,
-  now: Json | undefined,
-  at: Path,
-  isNewOnly: (below: Path) => boolean,
+  other: Json | undefined,
+  isKept: (below: Path) => boolean,
+  at: Path = [],
 ): Json | undefined {
-  if (Array.isArray(value) && Array.isArray(now)) {
-    const merged = (item: Json, i: number): Json | undefined => withNewFields(item, now[i], [...at, i], isNewOnly);
-    if (now.every((_, i) => equal(merged({}, i), {}))) return value;
+  if (Array.isArray(value) && Array.isArray(other)) {
+    const merged = (item: Json, i: number): Json | undefined => withFieldsOf(item, other[i], isKept, [...at, i]);
+    if (other.every((_, i) => equal(merged({}, i), {}))) return value;
     const items = value.map(merged);
-    const isAligned = value.length === now.length && items.filter((item, i) => !equal(item, now[i])).length <= 1;
+    const isAligned = value.length === other.length && items.filter((item, i) => !equal(item, other[i])).length <= 1;
     return isAligned && items.every((item) => item !== undefined) ? items : undefined;
   }
-  if (!isObject(value) || !isObject(now)) return value;
-  for (const [key, member] of Object.entries(now)) {
+  if (!isObject(value) || !isObject(other)) return value;
+  for (const [key, member] of Object.entries(other)) {
     const mine = own(value, key);
-    const merged =
-      mine === undefined
-        ? isNewOnly([...at, key])
-          ? member
-          : mine
-        : withNewFields(mine, member, [...at, key], isNewOnly);
-    if (mine !== undefined && merged === undefined) return undefined;
-    if (merged !== undefined) setOwn(value, key, merged);
+    const merged = mine === undefined ? member : withFieldsOf(mine, member, isKept, [...at, key]);
+    if (merged === undefined && mine !== undefined) return undefined;
+    if (merged !== undefined && (mine !== undefined || isKept([...at, key]))) setOwn(value, key, merged);
   }
   return value;
 }

@@ -7,7 +7,7 @@ import { nodeAt } from "../schema/walk.js";
 import { Base, EDITED, short, type Digests, type End } from "./base.js";
 import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
 import { isDoubted, merge, onlyAdds, type Cell, type Circumstances, type Merge, type Witness } from "./merge.js";
-import { stagesOf, type Stage } from "./slots.js";
+import { dropsItems, stagesOf, type Stage } from "./slots.js";
 import { inputsOf, type Step } from "./step.js";
 import { up, type Fault } from "./up.js";
 
@@ -50,13 +50,13 @@ export function migratorFor(steps: readonly Step[], facts: Circumstances): Migra
   return { ...facts, steps, stages: stagesOf(steps, facts), ends };
 }
 
-/** One pass over one object. `like` is another pass over the same object, whose first merge this one shares. */
+/** One pass over one object. The merges are always those of a pass that finishes, `like`. The limits say what of them is written. */
 export function migrate(
   stored: KubeObject,
   migrator: Migrator | undefined,
   limits = FINISH,
   witness = NO_WITNESS,
-  like?: Migrated,
+  like: Migrated | undefined = limits === FINISH ? undefined : migrate(stored, migrator, FINISH, witness),
 ): Migrated {
   const pass: Migrated = {
     object: stored,
@@ -70,14 +70,16 @@ export function migrate(
   if (migrator === undefined) return pass;
   const base = new Base(stored, migrator.ends, migrator.bridge);
   const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
+  let staying = new Map<Path, Json | undefined>();
   let hasSources = false;
   for (const stage of migrator.stages) {
-    const known = like?.merges[pass.merges.length];
-    const result = known?.input === pass.object ? known : merge(pass.object, stage, base, migrator, witness);
+    // Once an item may have been dropped, an index means another item to each pass.
+    if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map()];
+    const result = like?.merges[pass.merges.length] ?? merge(pass.object, stage, base, migrator, witness);
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;
-    const object = (pass.object = written(pass, stage, result, migrator, limits));
+    const object = (pass.object = written(pass, stage, result, migrator, limits, staying));
     hasSources ||= stage.sources.some(({ pattern }) =>
       placesOf(object, pattern).some((path) => valueAt(object, path) !== undefined),
     );
@@ -89,9 +91,7 @@ export function migrate(
     const spent = stage.slots.filter(({ sources, inputs }) =>
       pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
     );
-    const recalled = new Set(
-      result.run.restored.flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))),
-    );
+    const recalled = restoredIn(result);
     for (const cell of result.cells) {
       const isSpent = spent.includes(cell.slot) || recalled.has(formatPath(cell.path));
       const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
@@ -117,34 +117,42 @@ export function migrate(
   return { ...pass, object: base.write(pass.object, [...entries, ...others.flat(), ...notes], replaced) };
 }
 
+/** The paths that hold something from a backup. */
+function restoredIn({ run }: Pick<Merge, "run">): Set<string> {
+  return new Set(run.restored.flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))));
+}
+
 /** The object with as much of a merge as the limits allow. */
 function written(
   pass: Migrated,
   stage: Stage,
-  { cells, run, input }: Merge,
+  { cells, run, input: merged }: Merge,
   migrator: Migrator,
   limits: Limits,
+  staying: Map<Path, Json | undefined>,
 ): KubeObject {
+  const input = pass.object;
   const object = contentCopy(input);
   const set = (path: Path, value: Json | undefined): void => {
     if (value === undefined) remove(object, path, (parent) => valueAt(run.object, parent) === undefined);
     else if (canPut(object, path)) put(object, path, clone(value));
   };
-  const staying: Path[] = [];
   for (const { pattern, isMoved } of stage.sources) {
     for (const path of placesOf(input, pattern).filter((at) => valueAt(input, at) !== undefined)) {
-      if (limits.mode !== "finishes" || limits.keeps(path, isMoved)) staying.push(path);
+      if (limits.mode !== "finishes" || limits.keeps(path, isMoved)) staying.set(path, valueAt(input, path));
       else if (!equal(valueAt(input, path), valueAt(run.object, path))) {
         set(path, valueAt(run.object, path));
         pass.taken.push(path);
       }
     }
   }
-  const restored = new Set(run.restored.map(formatPath));
+  const restored = restoredIn({ run });
   for (const cell of cells) {
     const { path, value, verdict } = cell;
-    const changes = !equal(value, valueAt(input, path));
-    if (changes && (!mayWrite(cell, migrator, limits) || !canPut(object, path))) continue;
+    const changes = !equal(value, valueAt(merged, path));
+    // The path may still hold the source of an earlier step.
+    const isFree = canPut(object, path) && (cell.now !== undefined || valueAt(object, path) === undefined);
+    if (changes && !(isFree && mayWrite(cell, migrator, limits))) continue;
     if (changes) set(path, value);
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
@@ -152,7 +160,7 @@ function written(
     const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || restored.has(formatPath(path));
     if (verdict !== "new" && !cell.isWithdrawn && isKnown) pass.agreed.add(cell);
   }
-  for (const path of staying) if (valueAt(object, path) === undefined) set(path, valueAt(input, path));
+  for (const [path, value] of staying) if (valueAt(object, path) === undefined) set(path, value);
   return equal(object, input) ? input : object;
 }
 
@@ -189,7 +197,9 @@ function entriesFor(
     (slot.adds && verdict === "old");
   const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
   const entry = (end: End, more: Digests): Entry => {
-    const paths = short(valueAt(within, end.path));
+    const paths =
+      short(valueAt(within, end.path)) &&
+      (sources.find((source) => source === end)?.digest ?? short(valueAt(within, end.path)));
     const sent = paths && sources.length === 1 && witness.isSent(end.path) ? "1" : undefined;
     return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
   };

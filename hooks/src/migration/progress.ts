@@ -11,7 +11,8 @@ export function progressOf(record: CrdRecord | undefined): MigrationProgress {
   const told: StepStatus = stage === "bridge" ? "unknown" : stage === "final" && !reversedFor ? "finished" : "undone";
   const steps = { ...stored };
   for (const { id, key } of stepsOf(record.migrations)) {
-    const status = dormant.includes(key) ? "dormant" : own(stored, key);
+    const name = own(stored, id) ? id : key;
+    const status = dormant.includes(name) ? "dormant" : own(stored, name);
     delete steps[key];
     if (!isSealed) steps[id] = told === "unknown" && status === "finished" ? "undone" : told;
     else if (status) steps[id] = status;
@@ -20,8 +21,14 @@ export function progressOf(record: CrdRecord | undefined): MigrationProgress {
 }
 
 export function withProgress(record: CrdRecord, { steps: byId, ...rest }: MigrationProgress): CrdRecord {
-  const keys = new Map(stepsOf(record.migrations).map(({ id, key }) => [id, key]));
-  const statuses = Object.entries(byId).map(([id, status]) => [keys.get(id) ?? id, status] as const);
+  const [keys, twins] = [new Map<string, string>(), {} as typeof byId];
+  // A step with the same content as an earlier one has its key too, and so goes by its id.
+  for (const { id, key } of stepsOf(record.migrations)) {
+    const first = [...keys].find(([, other]) => other === key)?.[0];
+    if (first === undefined) keys.set(id, key);
+    else if (byId[first]) twins[id] = "undone";
+  }
+  const statuses = Object.entries({ ...twins, ...byId }).map(([id, status]) => [keys.get(id) ?? id, status] as const);
   const steps = Object.fromEntries(statuses.map(([key, status]) => [key, status === "dormant" ? "finished" : status]));
   const some = (list?: string[]): string[] | undefined => (list?.length ? list : undefined);
   const dormant = some(statuses.flatMap(([key, status]) => (status === "dormant" ? [key] : [])));

@@ -27,18 +27,21 @@ export interface Stage {
   sources: { pattern: Pattern; isMoved: boolean }[];
 }
 
+export function dropsItems({ path, target, vacates }: Step): boolean {
+  return !target && !!vacates && typeof path.at(-1) !== "string";
+}
+
 export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes): Stage[] {
-  const shiftsItems = (step: Step): boolean => !step.target && !!step.vacates && typeof step.path.at(-1) !== "string";
   const groups: Step[][] = [];
   for (const step of steps) {
     const group = groups.at(-1) ?? [];
     const reads = step.vacates ? [step.path] : step.kind === "set" ? inputsOf(step) : [];
     const middle = group
-      .flatMap((at) => (isMove(at) && at.vacates ? [at.target] : []))
+      .flatMap((at) => (at.target && (at.vacates || at.kind === "set") ? [at.target] : []))
       .flatMap((target) => reads.flatMap((read) => (overlaps(read, target) ? [longer(read, target)] : [])));
     const begins =
       group[0]?.isReverse !== step.isReverse ||
-      [step, ...group].some(shiftsItems) ||
+      [step, ...group].some(dropsItems) ||
       (middle.length > 0 && middle.every((path) => isOffline || nodeAt(bridge, path)));
     if (group.length === 0 || (begins && group.every((at) => group.includes(lastReader(at, steps)))))
       groups.push([step]);
@@ -49,14 +52,9 @@ export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes):
 
 function stageOf(steps: Step[], all: readonly Step[]): Stage {
   const earlier = all.slice(0, all.indexOf(steps[0] as Step));
-  const targets = steps.flatMap(({ path, target, vacates }, i) => {
-    const written = target
-      ? vacates
-        ? target
-        : shorter(path, target)
-      : vacates && typeof path.at(-1) !== "string"
-        ? path.slice(0, -1)
-        : undefined;
+  const targets = steps.flatMap((step, i) => {
+    const { path, target, vacates } = step;
+    const written = dropsItems(step) ? path.slice(0, -1) : vacates ? target : target && shorter(path, target);
     if (written === undefined) return [];
     const later = steps.slice(i + 1);
     // Where a later move has a condition, the value may end up at either path.
@@ -112,7 +110,7 @@ function slotOf(target: Pattern, all: Step[], sources: Pattern[], earlier: Step[
 function feeding(target: Pattern, steps: Step[]): [Step[], Pattern[]] {
   const read = [target];
   const feeders = steps.toReversed().filter((step) => {
-    const written = step.target ?? (step.vacates && typeof step.path.at(-1) !== "string" ? step.path : undefined);
+    const written = dropsItems(step) ? step.path : step.target;
     return written && read.some((path) => overlaps(path, written)) && read.push(step.path, ...inputsOf(step));
   });
   return [feeders.reverse(), read];

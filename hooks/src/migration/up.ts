@@ -40,6 +40,10 @@ interface Options {
   logs?: boolean;
   /** Steps that are to follow, and may have been here already. */
   later?: readonly Step[];
+  /** The object before crdlift's own copies were taken out of it. */
+  stored?: KubeObject;
+  /** Paths that hold a value which a `set` is not to replace. */
+  settled?: ReadonlySet<string>;
 }
 
 export class Run implements Draft {
@@ -73,6 +77,7 @@ export class Run implements Draft {
     [this.step, this.finder] = [step, undefined];
     this.converted.clear();
     for (const path of placesOf(this.object, step.path, this.shapes.target)) {
+      if (step.kind === "set" && this.options.settled?.has(formatPath(path))) continue;
       if ((valueAt(this.object, path) !== undefined || (step.creates && !this.hasMovedOn(path))) && this.holds(path))
         step.apply(this, path);
     }
@@ -120,7 +125,7 @@ export class Run implements Draft {
   }
 
   nodeAfter(path: Path, wrapper?: "in place"): Schema | undefined {
-    const later = this.steps.slice(this.steps.indexOf(this.step) + 1).filter(({ vacates }) => vacates || !wrapper);
+    const later = this.later().filter(({ vacates }) => vacates || !wrapper);
     const homeAt = (end: number): Path => (destination(path, later.slice(0, end)) ?? path) as Path;
     // Once a value has been computed again, the last type says nothing of this one.
     const isComputedAgain = later.some((step, i) => isMove(step) && step.value && overlaps(step.path, homeAt(i)));
@@ -177,12 +182,16 @@ export class Run implements Draft {
     this.lacking.push(path);
   }
 
+  private later(): Step[] {
+    return [...this.steps.slice(this.steps.indexOf(this.step) + 1), ...(this.options.later ?? [])];
+  }
+
   /** Whether a later step has already taken this path, or a parent of it, to its new place. */
   private hasMovedOn(path: Path): boolean {
-    const later = [...this.steps.slice(this.steps.indexOf(this.step) + 1), ...(this.options.later ?? [])];
+    const later = this.later();
     const root = path.slice(
       0,
-      later.find((step) => isMove(step) && step.vacates && startsWith(path, step.path))?.path.length ?? 0,
+      later.findLast((step) => isMove(step) && step.vacates && startsWith(path, step.path))?.path.length ?? 0,
     );
     const home = withIndexes(
       destination(root, later) ?? [],
@@ -191,7 +200,8 @@ export class Run implements Draft {
     return (
       root.length > 0 &&
       home.length > 0 &&
-      valueAt(this.object, root) === undefined &&
+      [this.object, this.options.stored].every((object) => valueAt(object, root) === undefined) &&
+      (inputsOf(this.step, path) as Path[]).every((input) => !this.isOfOldShape(input) || this.isGone(input)) &&
       valueAt(this.input, home) !== undefined
     );
   }
@@ -211,15 +221,16 @@ export class Run implements Draft {
       return this.fail(path, `${quoteValue(value)} is no value for ${formatPath(path)}${hint}`);
     }
     put(this.object, path, clone(value));
-    if (!isMove(this.step)) return;
     this.filledBy.set(formatPath(path), this.step);
+    if (!isMove(this.step)) return;
     for (const depth of path.keys()) this.filledBy.set(`${formatPath(path.slice(0, depth))} part`, this.step);
   }
 
   /** The earlier move whose value a write here would overwrite. */
   private fillerOf(path: Path): Step | undefined {
-    const keys = [`${formatPath(path)} part`, ...path.map((_, depth) => formatPath(path.slice(0, depth + 1)))];
-    return keys.map((key) => this.filledBy.get(key)).find(Boolean);
+    const keys = [`${formatPath(path)} part`, ...path.map((_, up) => formatPath(path.slice(0, path.length - up)))];
+    const filler = keys.map((key) => this.filledBy.get(key)).find(Boolean);
+    return filler?.kind === "move" ? filler : undefined;
   }
 
   /** Backwards, the moves that shared a source each bring it back, and the first has had the latest value. */

@@ -17,7 +17,12 @@ const REASONS: Partial<Record<Report["status"], string>> = {
  * Leaves an Event in the release's namespace, and one on each of the first few CRDs concerned, where `kubectl describe`
  * shows it. A failure to is no failure of the run.
  */
-export async function recordEvents({ cluster, settings }: RunContext, command: string, report: Report): Promise<void> {
+export async function recordEvents(
+  { cluster, settings }: RunContext,
+  command: string,
+  report: Report,
+  uids: ReadonlyMap<string, string | undefined>,
+): Promise<void> {
   const { status, steps, findings, summary } = report;
   const reason = REASONS[status];
   if (reason === undefined || findings.some(({ code }) => code === "cluster-unreachable")) return;
@@ -55,12 +60,14 @@ export async function recordEvents({ cluster, settings }: RunContext, command: s
   };
   // The Events of an object that has no namespace must be in `default`.
   const leaveOnCrd = async (name: string): Promise<void> => {
-    const { metadata } = await cluster.request({ path: crdPath(name), metadataOnly: "object", urgent: true });
+    const uid =
+      uids.get(name) ??
+      (await cluster.request({ path: crdPath(name), metadataOnly: "object", urgent: true })).metadata.uid;
     const crd = {
       apiVersion: `${CRDS.group}/${CRDS.version}`,
       kind: "CustomResourceDefinition",
       name,
-      uid: metadata.uid,
+      uid,
     };
     await leave(
       "default",

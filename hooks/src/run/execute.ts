@@ -42,6 +42,8 @@ export interface Equipment {
 /** Sends what a plan holds and checks the replies. It decides nothing: what it learns goes into the run's history. */
 export class Executor {
   readonly done: ReportedStep[] = [];
+  /** Of the CRDs that have been written, by name. */
+  readonly uids = new Map<string, string | undefined>();
   /** Whether objects may have changed, or much time passed, since this was last reset. */
   disturbed = false;
   private readonly turns = new Map<string, number>();
@@ -97,6 +99,7 @@ export class Executor {
       since ? { ...write, record: { ...write.record, storage: since } } : write,
     );
     this.equipment.onWritten?.(stored);
+    this.uids.set(write.name, stored.metadata.uid);
     // The look that follows is the last.
     if (action === "seal") this.disturbed = true;
     if (changesSpec(write)) this.passes.noteSpecChange(write.name, action === "switch-storage");

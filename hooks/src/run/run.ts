@@ -64,13 +64,15 @@ export class Run {
       else if (!this.hasNamespace) await this.converge(plan);
       else await withLock(context, async (waited) => this.converge(await this.confirmed(plan, waited)));
       await this.operation.check?.();
+      // Whatever runs next may write objects at once.
+      await context.cluster.sleep(context.cluster.swaps.msLeft());
       report = hasError(context.findings)
         ? failureReport(new Halt("failed", []), executor.done, this.findings())
         : this.report();
     } catch (error) {
       report = failureReport(error, executor.done, this.findings(), context.settings.phase);
     }
-    await recordEvents(context, this.operation.name, report);
+    await recordEvents(context, this.operation.name, report, executor.uids);
     return report;
   }
 

@@ -1,5 +1,5 @@
 // The yardsticks, as a program of their own. `ceiling` patches given names side by side, and `serial` lists the objects
-// and patches them one at a time. `patches` sends given patches, wave by wave. The rest try other requests in place of the
+// and patches them one at a time. `waves` sends given reads and patches, wave by wave. The rest try other requests in place of the
 // ceiling's. None checks or retries anything.
 import { readFileSync } from "node:fs";
 import { connect } from "node:http2";
@@ -59,10 +59,12 @@ if (mode === "serial" || mode === "put") {
     await each(page.items, mode === "put" ? Number(width) : 1, store);
     token = page.metadata.continue ?? "";
   } while (token);
-} else if (mode === "patches") {
+} else if (mode === "waves") {
   const headers = { accept: accept("PartialObjectMetadata"), "content-type": "application/json-patch+json" };
-  for (const wave of JSON.parse(readFileSync(input, "utf8")) as { path: string; body: string }[][])
-    await each(wave, Number(width), ({ path, body }) => send(collection + path, "PATCH", headers, body));
+  for (const wave of JSON.parse(readFileSync(input, "utf8")) as { path: string; body?: string }[][])
+    await each(wave, Number(width), ({ path, body }) =>
+      send(collection + path, body ? "PATCH" : "GET", body ? headers : {}, body),
+    );
 } else {
   await each(readFileSync(input, "utf8").split("\n"), Number(width), (name) => store({ metadata: { name } }));
 }

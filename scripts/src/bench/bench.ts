@@ -27,8 +27,15 @@ export async function inLab<T>(options: LabOptions, work: (lab: RunningLab) => P
   }
 }
 
+export const THIS_BUILD = join(repositoryRoot, "dist/crdlift.js");
+let build = THIS_BUILD;
+
+export function useBuild(path: string): void {
+  build = path;
+}
+
 export function command(...args: string[]): string[] {
-  return [process.execPath, join(repositoryRoot, "dist/crdlift.js"), ...args, "--release=bench", "--timeout=1h"];
+  return [process.execPath, build, ...args, "--release=bench", "--timeout=1h"];
 }
 
 export function crdlift(crds: string, ...flags: string[]): string[] {

@@ -1,29 +1,35 @@
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { dump, load } from "js-yaml";
-import type { Crd, CrdSpec } from "../../../hooks/src/model/crd.js";
+import { crdPath, pathOf, resourceOf } from "../../../hooks/src/cluster/paths.js";
+import { storageVersion, type Crd, type CrdSpec } from "../../../hooks/src/model/crd.js";
 import { mapSchemas, withoutProse } from "../../../hooks/src/schema/edit.js";
 import { bareClient, type Bench } from "./bench.js";
 
-const SPECS = {
-  "dry run": (spec: CrdSpec) => mapSchemas(spec, withoutProse),
-  seal: (spec: CrdSpec) => mapSchemas(spec, (schema) => ({ ...schema, allOf: [{ minProperties: 1 }] })),
-  write: (spec: CrdSpec) => spec,
+const patch = ({ metadata }: Crd, value: CrdSpec, query = ""): object => ({
+  path: crdPath(metadata.name) + query,
+  body: JSON.stringify([{ op: "replace", path: "/spec", value }]),
+});
+
+const REQUESTS = {
+  read: ({ metadata }: Crd) => ({ path: crdPath(metadata.name) }),
+  list: ({ spec }: Crd) => ({ path: `${pathOf(resourceOf(spec, storageVersion(spec).name))}?limit=20` }),
+  "dry run": (crd: Crd) => patch(crd, mapSchemas(crd.spec, withoutProse), "?dryRun=All"),
+  seal: (crd: Crd) =>
+    patch(
+      crd,
+      mapSchemas(crd.spec, (schema) => ({ ...schema, allOf: [{ minProperties: 1 }] })),
+    ),
+  write: (crd: Crd) => patch(crd, crd.spec),
 };
 
-/** A command that sends only the patches that no checked upgrade can do without, made beforehand. It reads nothing. */
-export async function floor({ lab }: Bench, folder: string, waves: (keyof typeof SPECS)[]): Promise<string[]> {
+/** A command that sends only the requests that the rules ask for, made beforehand. It parses no reply, and waits for nothing. */
+export async function floor({ lab }: Bench, folder: string, waves: (keyof typeof REQUESTS)[]): Promise<string[]> {
   const files = await readdir(folder);
   const crds = await Promise.all(files.map(async (file) => load(await readFile(join(folder, file), "utf8")) as Crd));
-  const patches = waves.map((wave) =>
-    crds.map(({ metadata, spec }) => ({
-      path: `/${metadata.name}${wave === "dry run" ? "?dryRun=All" : ""}`,
-      body: JSON.stringify([{ op: "replace", path: "/spec", value: SPECS[wave](spec) }]),
-    })),
-  );
-  const file = join(lab.dir, "patches.json");
-  await writeFile(file, JSON.stringify(patches));
-  return bareClient(lab, "patches", `${lab.server}/apis/apiextensions.k8s.io/v1/customresourcedefinitions`, file, 4);
+  const file = join(lab.dir, "waves.json");
+  await writeFile(file, JSON.stringify(waves.map((wave) => crds.map(REQUESTS[wave]))));
+  return bareClient(lab, "waves", lab.server, file, 4);
 }
 
 /** A chart with nothing but a Job before and after the upgrade, each of which ends at once. */

@@ -1,7 +1,7 @@
 import { availableParallelism, cpus } from "node:os";
 import { Argument, program } from "commander";
 import { connect } from "../../../hooks/src/cluster/connect.js";
-import { inLab, type Results } from "./bench.js";
+import { inLab, THIS_BUILD, useBuild, type Results } from "./bench.js";
 import { items } from "./items.js";
 import { kueueOutages } from "./kueue.js";
 import { STORAGE_SECTIONS } from "./storage.js";
@@ -18,16 +18,21 @@ program
   .addArgument(new Argument("[sections...]", "all, by default").choices([...Object.keys(SECTIONS), "kueue", "test"]))
   .option("--runs <number>", "how many rounds to take the median of", Number, 3)
   .option("--objects <number>", "the base size; other sizes follow from it", Number, 10_000)
-  .action(async (chosen: string[], options: { runs: number; objects: number }) => {
+  .option("--against <crdlift.js>", "run each section again with another build of the command line")
+  .action(async (chosen: string[], { against, ...options }: { runs: number; objects: number; against?: string }) => {
     console.log(
       `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}, medians of ${options.runs}`,
     );
     const isChosen = (name: string): boolean => chosen.length === 0 || chosen.includes(name);
     for (const [name, section] of Object.entries(SECTIONS).filter(([name]) => isChosen(name))) {
-      await inLab({ apiOnly: name !== "helm" }, async (lab) => {
-        const cluster = await connect({ kubeconfig: lab.kubeconfig });
-        print(name, await section({ lab, cluster, ...options }).finally(() => cluster.close()));
-      });
+      for (const build of against ? [THIS_BUILD, against] : [THIS_BUILD]) {
+        useBuild(build);
+        await inLab({ apiOnly: name !== "helm" }, async (lab) => {
+          const cluster = await connect({ kubeconfig: lab.kubeconfig });
+          const results = await section({ lab, cluster, ...options }).finally(() => cluster.close());
+          print(build === against ? `${name}, by ${against}` : name, results);
+        });
+      }
     }
     if (isChosen("test")) console.log(`\n${await strimziTest(options.runs)}`);
     if (isChosen("kueue")) console.log(`\n${await kueueOutages(options.runs)}`);

@@ -26,7 +26,7 @@ export const UPGRADE_SECTIONS: Record<string, Section> = {
     return alternate(bench.runs, {
       crdlift: side(crdlift),
       kubectl: side(apply),
-      floor: side(apply, await floor(bench, next, ["dry run", "write"])),
+      floor: side(apply, await floor(bench, next, ["read", "list", "dry run", "write", "list"])),
     });
   },
 
@@ -106,7 +106,8 @@ async function wide(bench: Bench, count: number): Promise<Results> {
   return alternate(bench.runs, {
     crdlift: async () => timed(crdlift(await next())),
     kubectl: async () => timed([kubectl, "apply", "--server-side", "--force-conflicts", "-f", await next()]),
-    floor: async () => timed(await floor(bench, await next(), ["dry run", "seal", "write"])),
+    floor: async () =>
+      timed(await floor(bench, await next(), ["read", "list", "dry run", "seal", "list", "write", "list"])),
   });
 }
 

@@ -207,7 +207,7 @@ class Player {
     if (isAccepted && !isMade && value !== undefined && action !== "touch")
       throw new Error(`the write of ${value} was accepted, and is not there`);
     if (isMade) this.oracle.wrote(index, { field: field.id, item }, value, before, after);
-    this.oracle.sawWrite(index, after);
+    this.oracle.sawWrite(index, before, after);
   }
 }
 

@@ -113,9 +113,8 @@ export class InMemory implements World {
   }
 
   private backUp({ scope }: StepOf<"backup">): void {
-    if (scope.isRollback) return;
     const known = scope.crds.flatMap(stepsKnownTo);
-    this.saved = this.saved.filter(({ step }) => known.includes(step));
+    if (!scope.isRollback) this.saved = this.saved.filter(({ step }) => known.includes(step));
     for (const { upgrade } of scope.searches) this.save(new MigratedObject(this.object, upgrade, upgrade.view!));
   }
 
@@ -127,7 +126,7 @@ export class InMemory implements World {
   private writeObject(pass: ObjectPass): void {
     const view = pass.upgrade.view!;
     const { after, isPartial, losing } = planObjectWrite(clone(this.object), pass, view);
-    if (losing && !pass.upgrade.isRollback) this.save(losing);
+    if (losing) this.save(losing);
     const isStored =
       this.store({ ...this.object, status: after.status }, view.version) && this.store(after, view.version);
     if (!isStored) throw new Error("a fence rejects crdlift's own write");

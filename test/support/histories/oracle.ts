@@ -29,6 +29,8 @@ interface Write extends Cell {
   /** What else the cell may come to hold, and why is beside each use. */
   others: (number | undefined)[];
   earlier: number[];
+  /** Whether the write before it, a removal too, had not reached its end. */
+  isContested: boolean;
 }
 
 export interface RunSeen {
@@ -47,6 +49,10 @@ export interface RunSeen {
  */
 export class Oracle {
   private readonly writes = new Map<string, Write>();
+  /** Fields that have one path in two releases which have met. Their values must survive, but nothing says whose is whose. */
+  private readonly confused = new Set<number>();
+  /** The releases that have run since an upgrade last ended with one owner. */
+  private met = new Set<number>();
 
   constructor(private readonly releases: Shape[]) {}
 
@@ -56,21 +62,22 @@ export class Oracle {
     const left = earlier.filter((one) => holds(after, cell.item, one));
     const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
+    const isContested = !!last && (!hadReached || last.isContested);
     // Law 4: one end gone is not a removal.
     const isToBeDropped =
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||
-      this.stepsOf(cell).some((kind) => kind.startsWith("set"));
+      this.stepsOf(cell).some((kind) => kind.startsWith("set") || kind === "move-when");
     const others = value === undefined ? (isToBeDropped ? earlier : left) : [];
-    this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others });
+    this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others, isContested });
   }
 
   /** A client may erase a field that its release has never heard of, as under plain Helm, and no other. */
-  sawWrite(by: number, after: any): void {
+  sawWrite(by: number, before: any, after: any): void {
     for (const [key, write] of this.writes) {
       const { item, value } = write;
       if (item !== undefined && !after.spec.items.some(({ name }) => name === item)) this.writes.delete(key);
       if (!this.writes.has(key) || value === undefined || holds(after, item, value)) continue;
-      if (this.isCarried(write, by) && !write.others.includes(undefined))
+      if (holds(before, item, value) && this.isCarried(write, by) && !write.others.includes(undefined))
         throw new Error(`a write by release ${by} has erased ${value}`);
       write.others = [undefined, ...write.earlier];
     }
@@ -80,12 +87,27 @@ export class Oracle {
     const { version, phase, isRefused, findings, running, owners } = run;
     const said = (code: string) => findings.some((finding) => finding.code === code);
     const writes = [...this.writes.values()];
-    if (said("migration-conflict") && !writes.some(({ rivals }) => rivals.length > 0) && !this.hasNamesakes())
+    if (!isRefused) this.noteMeeting([version, ...running]);
+    if (!isRefused && phase === "post" && owners.length === 0) this.met = new Set([version]);
+    // Law 3: both sides differ, also where they are a derived field and its input, or two fields of a moved object.
+    const parents = writes.flatMap((write) =>
+      (write.earlier.length > 0 || write.by > 0) && this.fieldIn(write.by, write)?.holder === "nested"
+        ? [this.releases[write.by].parent]
+        : [],
+    );
+    const mayConflict = (write: Write) =>
+      write.rivals.length > 0 ||
+      write.isContested ||
+      this.stepsOf(write).includes("derive") ||
+      new Set(parents).size > 1;
+    // A refusal loses nothing. It still needs a reason, unless a field takes several steps while three releases meet.
+    const mayRefuse = this.hasNamesakes() || (isRefused && this.hasChain() && new Set([version, ...this.met]).size > 2);
+    if (said("migration-conflict") && !writes.some(mayConflict) && !mayRefuse)
       throw new Error("a conflict, with one edit");
     // A field that is retyped in place can't suit two owners at once.
     const isTorn =
       owners.length > 0 && writes.some((write) => this.stepsOf(write).some((kind) => RETYPES.includes(kind)));
-    if (isRefused && !REFUSALS.some(said) && !this.hasNamesakes() && !isTorn)
+    if (isRefused && !REFUSALS.some(said) && !mayRefuse && !isTorn)
       throw new Error(`refused: ${findings.map(({ code }) => code)}`);
     for (const write of writes) {
       const { item, value, rivals, others } = write;
@@ -103,6 +125,7 @@ export class Oracle {
         const winner = settled.find((rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0));
         if (winner !== undefined) Object.assign(write, { value: winner, rivals: [], others: [undefined, value] });
         else if (!isDropped && !others.includes(undefined)) throw new Error(`the value ${value} is lost`);
+        else if (field?.isOddOnly) write.by = Math.min(write.by, version - 1);
         continue;
       }
       if (said("migration-conflict") || isRefused) {
@@ -110,10 +133,14 @@ export class Oracle {
         if (lost !== undefined) throw new Error(`of two values in conflict, ${lost} is lost`);
         continue;
       }
+      if (this.confused.has(write.field)) continue;
       for (const index of running) {
         const [was, is] = [before, after].map((object) => valueIn(object, this.releases[index], write));
         // Law 2: `pre` retypes a field in place, and may rewrite its own copy, which a cut upgrade's operator reads.
-        const isRetyped = steps.some((kind, i) => RETYPES.includes(kind) || (kind === "map" && i > 0));
+        const theirs = this.fieldIn(index, write);
+        const isRetyped =
+          steps.some((kind, i) => RETYPES.includes(kind) || (kind === "map" && i > 0)) ||
+          (theirs?.holder === field?.holder && theirs?.name === field?.name && theirs?.isText !== field?.isText);
         if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
           throw new Error(`release ${index} no longer reads ${value}`);
       }
@@ -126,12 +153,25 @@ export class Oracle {
       const accepted = [value, ...settled, ...others].map((one) =>
         field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one,
       );
-      if (value === seen || accepted.includes(seen) || (accepted.includes(undefined) && this.isFilled(write, seen)))
+      if (
+        value === seen ||
+        others.includes(seen) ||
+        accepted.includes(seen) ||
+        (accepted.includes(undefined) && this.isFilled(write, seen))
+      )
         continue;
       // What `down` can't compute comes from the backup, which has no later edit. That value stays where it is.
       if (!this.isCarried(write, version) && (value === undefined || holds(after, item, value))) continue;
       throw new Error(`release ${version} reads ${seen} in field ${write.field}, not ${value}`);
     }
+  }
+
+  private noteMeeting(releases: number[]): void {
+    for (const index of releases) this.met.add(index);
+    const fields = releases.flatMap((index) => this.releases[index].fields);
+    for (const { holder, name, id } of fields)
+      if (fields.some((other) => other.holder === holder && other.name === name && other.id !== id))
+        this.confused.add(id);
   }
 
   /** Whether the steps between two releases take a write from the shape of one to that of the other. */
@@ -157,6 +197,12 @@ export class Oracle {
 
   private stepsOf(cell: Cell): string[] {
     return this.releases.flatMap((_, i) => this.fieldIn(i, cell)?.steps ?? []);
+  }
+
+  private hasChain(): boolean {
+    return this.releases.some(({ fields, parent }) =>
+      fields.some(({ holder, steps }) => steps.length + Number(holder === "nested" && parent !== "p0") > 1),
+    );
   }
 
   private hasLateStep(): boolean {

@@ -94,6 +94,11 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const isFree = ({ holder, name }) =>
     ![...taken, ...shape.fields].some((other) => other.holder === holder && other.name === name);
   const at = (one: Field) => textOf(pathIn(shape, { ...one, isWrapped: false }));
+  const namesakesOf = ({ holder, name }) =>
+    earlier
+      .flatMap(({ fields }) => fields)
+      .filter((old) => old.holder === holder && old.name === name && !shape.fields.some(({ id }) => id === old.id))
+      .map(({ id }) => id);
   const version = `v${Number(shape.versions.at(-1)!.slice(1)) + 1}`;
   if (kind === "swap-version") shape.versions = [version];
   if (kind === "add-version") shape.versions = [shape.versions.at(-1)!, version];
@@ -121,17 +126,18 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const replace = (...next: Partial<Field>[]) => {
     const made = next.map((changed) => ({ ...field, ...changed, steps: [...field.steps, kind] }));
     shape.fields = [...shape.fields.filter((other) => other !== field), ...made];
+    // A `set` replaces what an abandoned field has left at its path, and by law 3 so may a move under `status`.
+    const arrivals = made.filter(({ holder, name }) => holder !== field.holder || name !== field.name);
+    shape.dropped.push(
+      ...arrivals.filter(({ holder }) => kind.startsWith("set") || holder === "status").flatMap(namesakesOf),
+    );
   };
   if (kind === "abandon" || kind === "drop") {
     replace();
     // crdlift refuses a migration that leads nowhere, so a field that a step has written must be dropped by name.
     if (kind === "abandon" && field.steps.length === 0) return [];
     // A value that an abandoned field has left under the same name goes too.
-    const namesakes = earlier.flatMap(({ fields }) => fields).filter((other) => at(other) === at(field));
-    shape.dropped.push(
-      field.id,
-      ...namesakes.filter(({ id }) => !shape.fields.some((other) => other.id === id)).map(({ id }) => id),
-    );
+    shape.dropped.push(field.id, ...namesakesOf(field));
     return [{ drop: { path: at(field) } }];
   }
   const isNumber = !field.isWrapped && !field.isText;
@@ -175,6 +181,7 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const drop = { drop: { path: move.from } };
   if (kind === "derive" && isNumber && isSimple) {
     shape.fields.push({ ...renamed, id, steps: [kind] });
+    shape.dropped.push(...namesakesOf(renamed));
     field.steps.push("input");
     return [{ set: { path: move.to, value: `object.?${move.from.replace(".", ".?")}.optMap(n, n + 5000)` } }];
   }

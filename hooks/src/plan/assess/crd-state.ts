@@ -1,5 +1,5 @@
 import { destination, isMove, type Step } from "../../migration/step.js";
-import { schemaOf, specWriters, storageVersion, type Crd } from "../../model/crd.js";
+import { schemaOf, specWriters, storageVersion, type Crd, type CrdSpec } from "../../model/crd.js";
 import type { CrdRecord, Owner } from "../../model/record.js";
 import { describeIdentity, sameRelease, type Identity } from "../../model/settings.js";
 import { compareVersions, crdVersionOf } from "../../model/version.js";
@@ -140,10 +140,19 @@ function looseOrder(me: Owner, other: Owner): number | undefined {
 }
 
 /** A reverted commit looks like any other sync, but its schema is the one that a recorded migration led away from. */
-export function predatesMigration({ shipped, unknown }: Pick<StateFacts, "shipped" | "unknown">): boolean {
+function predatesMigration({ shipped, unknown }: Pick<StateFacts, "shipped" | "unknown">): boolean {
   const schema = schemaOf(storageVersion(shipped.spec));
   return unknown.filter(isMove).some(({ path: from }) => {
     const end = destination(from, unknown);
     return end !== undefined && hasPlace(schema, from) && !hasPlace(schema, end);
   });
+}
+
+/** Whether a release has the schema that recorded steps lead to, and has only stopped shipping them. */
+export function hasOnlyNewShape(spec: CrdSpec, unknown: Step[]): boolean {
+  const schema = schemaOf(storageVersion(spec));
+  const moves = unknown.filter((step) => isMove(step) && step.vacates);
+  const isDone = ({ path }: Step): boolean =>
+    !hasPlace(schema, path) && hasPlace(schema, destination(path, unknown) ?? path);
+  return moves.length > 0 && moves.every(isDone);
 }

@@ -38,7 +38,7 @@ import {
   withStorage,
 } from "../specs/bridge.js";
 import { conversionStateOf } from "./conversion-state.js";
-import { isAhead, order, predatesMigration, stateOf } from "./crd-state.js";
+import { hasOnlyNewShape, isAhead, order, stateOf } from "./crd-state.js";
 import { withoutFences } from "../fences/spec.js";
 import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
@@ -96,7 +96,7 @@ function assess(
   if (fenced === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
 
   const live = { ...fenced, spec: withoutFences(fenced.spec) };
-  const isBehind = record?.source?.content === me.content || predatesMigration({ shipped: shipped.crd, unknown });
+  const isBehind = record?.source?.content === me.content || (unknown.length > 0 && !hasOnlyNewShape(spec, unknown));
   const isResumed = record?.rollback === true && isBehind && isAhead(state);
   const isRollback = state.kind === "returning" || state.kind === "rolled-back" || isResumed;
   const hasLostRecord = !record && specWriters(live, true).length > 0;

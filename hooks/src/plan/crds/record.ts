@@ -122,7 +122,9 @@ function advancedProgress(
   const before = progressOf(record);
   const hasRun = hasRunBy(record);
   const ended = [...(to.statuses ?? [])].filter(([step]) => !step.isReverse);
-  const idle = stepsOf(migrations).filter(({ id }) => !due.some(({ step }) => step.id === id) && !before.steps[id]);
+  const idle = stepsOf(migrations).filter(
+    ({ id }) => !due.some(({ step }) => step.id === id) && !["finished", "dormant"].includes(before.steps[id] ?? ""),
+  );
   const changes = [
     ...idle.map((step) => [step.id, takesDeclared(step, schemaOf(storageVersion(wanted))) ? "dormant" : "finished"]),
     ...due.flatMap(({ step: { id, isReverse } }) =>

@@ -18,7 +18,7 @@ export function itemsSeen(pattern: Pattern): number {
   return [0, 100, 20][pattern.filter((key) => key === EACH).length] ?? 8;
 }
 
-/** Whether a rule can name a path: it sees no untyped field, and no label or annotation. */
+/** Whether a rule can name a path: it sees nothing inside an untyped field, and no label or annotation. */
 export function isVisible(schema: Schema, pattern: Pattern): boolean {
   const concrete = pattern.map((key) => (key === EACH ? 0 : key));
   return pattern[0] !== "metadata" && reach({ text: "self", node: schema, guards: [] }, concrete) !== undefined;
@@ -32,8 +32,10 @@ function child({ text, node, guards }: Term, key: string | number): Term | undef
   const field = typeof key === "string" ? own(node.properties, key) : undefined;
   const name = field && celName(String(key));
   const next = field ?? (typeof key === "number" ? (node.items ?? mapValues(node)) : mapValues(node));
-  if (!next || !isTyped(next) || (field && !name)) return undefined;
-  if (name) return { text: `${text}.${name}`, node: next, guards: [...guards, `has(${text}.${name})`] };
+  if (!next || !node.type || (field && !name)) return undefined;
+  // The compiler doesn't know an untyped field, but through dyn() a rule can test for one, and compare it with its like.
+  const selected = `${isTyped(next) ? text : `dyn(${text})`}.${name}`;
+  if (name) return { text: selected, node: next, guards: [...guards, `has(${selected})`] };
   const literal = JSON.stringify(key);
   return {
     text: `${text}[${literal}]`,
@@ -42,7 +44,7 @@ function child({ text, node, guards }: Term, key: string | number): Term | undef
   };
 }
 
-function isTyped(node: Schema): boolean {
+export function isTyped(node: Schema): boolean {
   const each = node.items ?? mapValues(node);
   return (node.type !== undefined || !!node["x-kubernetes-int-or-string"]) && (!each || isTyped(each));
 }
@@ -54,7 +56,7 @@ export function some(from: Term, pattern: Pattern, test?: (term: Term) => string
   if (term === undefined) return "false";
   if (depth < 0) return all(...term.guards, test?.({ ...term, guards: [] }));
   const { text, node } = term;
-  const index = `${text.startsWith("oldSelf") ? "o" : "i"}${pattern.length - depth}`;
+  const index = `${text.includes("oldSelf") ? "o" : "i"}${pattern.length - depth}`;
   const item = { text: `${text}[${index}]`, node: node.items ?? mapValues(node) ?? {}, guards: [] };
   const inner = some(item, pattern.slice(depth + 1), test, seen);
   const indexes = `[${Array.from({ length: seen }, (_, i) => i).join()}]`;
@@ -68,7 +70,9 @@ export function some(from: Term, pattern: Pattern, test?: (term: Term) => string
 
 /** As lists of one, two values of any size and type cost next to nothing to compare, by the server's estimate. */
 export function same(a: Term | undefined, b: Term | undefined): string {
-  return a && b ? all(...a.guards, ...b.guards, `[dyn(${a.text})] == [dyn(${b.text})]`) : "false";
+  return a && b && isTyped(a.node) === isTyped(b.node)
+    ? all(...a.guards, ...b.guards, `[dyn(${a.text})] == [dyn(${b.text})]`)
+    : "false";
 }
 
 export function all(...parts: (string | false | undefined)[]): string {

@@ -1,13 +1,13 @@
 import type { Migrator } from "../../migration/migrate.js";
 import type { Slot } from "../../migration/slots.js";
-import { destination } from "../../migration/step.js";
+import { destination, originsOf } from "../../migration/step.js";
 import type { CelRule, Schema } from "../../model/crd.js";
 import { own } from "../../model/json.js";
-import { EACH, formatPath, overlaps, startsWith, type Pattern } from "../../model/path.js";
+import { EACH, formatPath, overlaps, startsWith, type Path, type Pattern } from "../../model/path.js";
 import { mapNodes, withNode } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
-import { all, any, isVisible, not, reach, same, some, type Term } from "./cel.js";
+import { all, any, isTyped, isVisible, not, reach, same, some, type Term } from "./cel.js";
 import { endsOf, halfOf, MARKER, SPARE, type End } from "./ends.js";
 
 /** How every fence's message begins. */
@@ -85,25 +85,29 @@ function mayGo({ path, holder, others, key, isComparable, slots, isSource }: End
     const [items, field] = splitAtItem(other);
     return all(not(some(then, other)), some(now, other), not(some(now, items, (item) => not(some(item, field)))));
   };
+  const steps = slots.flatMap((slot) => slot.steps);
+  const counterparts = (part: Pattern): Pattern[] =>
+    isSource
+      ? steps.flatMap((_, i) => [destination(part, steps.slice(0, i + 1)) ?? []])
+      : originsOf(part as Path, steps);
   // Setting one field of an object says nothing of its others.
-  const isWhole = slots.some(({ steps }) => steps.some((step) => step.kind === "move" && step.value));
-  const fields = isWhole || holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {});
-  const isCarried = (other: Pattern, field: string): string =>
+  const fields = holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {});
+  const isCarried = (part: Pattern): string =>
     any(
-      not(some(then, [...path, field])),
-      same(reach(then, [...path, field]), reach(then, [...other, field])),
-      isNew([...other, field]),
+      not(some(then, part)),
+      ...counterparts(part)
+        .filter((home) => home.length > 0 && !overlaps(home, path))
+        .flatMap((home) => [same(reach(then, part), reach(then, home)), isNew(home)]),
     );
-  const home = destination(path, slots[0]?.steps ?? []);
-  const partOf = (other: Pattern): Pattern =>
-    isSource && home && startsWith(home, other) && !home.includes(EACH) ? home : other;
-  const isReplaced = (other: Pattern): string =>
-    fields.length > MOST_FIELDS ? "false" : all(isNew(other), ...fields.map((field) => isCarried(other, field)));
+  const homes = isSource ? counterparts(path).filter((home) => !home.includes(EACH)) : [];
+  const isWritten = any(...visible.map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)));
+  const isReplaced =
+    fields.length <= MOST_FIELDS && all(isWritten, ...fields.map((field) => isCarried([...path, field])));
   const spare = [...halfOf(path), SPARE];
   const isSpare = isComparable
     ? all(isThere, same(reach(then, path), reach(then, others[0] ?? [])))
     : all(same(reach(then, holder), reach(then, [...spare, key])), any(isThere, some(then, [...spare, `${key}Alone`])));
-  return any(...visible.map(partOf).map(isReplaced), isSpare);
+  return any(isReplaced, isSpare);
 }
 
 /**
@@ -160,7 +164,7 @@ function agreementsIn(
   const { text, reads } = step.value;
   const computed = (item: Term, value: Term): string => {
     const result = at(item);
-    return result
+    return result && isTyped(result.node) && isTyped(value.node)
       ? all(
           ...result.guards,
           `[${result.text}].all(result, [${value.text}].all(self, [dyn(result)] == [dyn(${text})]))`,

@@ -36,11 +36,16 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
     message: `${quoteValue(value)} would move to ${formatPath(path)}, which the new schema lacks`,
     remedy: "Remove the value from the object, or add a step that moves or drops it.",
   }));
-  return [...(migrator ? stepFindings(object.content, migrated, migrator) : []), ...losses];
+  return [...(migrator ? stepFindings(object.content, migrated, migrator, object.isUnstable) : []), ...losses];
 }
 
 /** What the steps themselves have against an object. */
-export function stepFindings(stored: KubeObject, { faults, merges }: Migrated, migrator: Migrator): Finding[] {
+export function stepFindings(
+  stored: KubeObject,
+  { faults, merges }: Migrated,
+  migrator: Migrator,
+  isUnstable = false,
+): Finding[] {
   const common = { severity: "error", object: objectName(stored) } as const;
   const found = faults.map((fault): Finding => {
     const origins = [fault.path, ...originsOf(fault.path, migrator.steps)];
@@ -66,7 +71,7 @@ export function stepFindings(stored: KubeObject, { faults, merges }: Migrated, m
         : "Give both paths the same value, or remove one of them.",
     };
   });
-  if (found.length > 0 || isRepeatable(stored, migrator)) return found;
+  if (found.length > 0 || (!isUnstable && isRepeatable(stored, migrator))) return found;
   const message = "would change again each time that the migrations run";
   const remedy =
     "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";

@@ -40,6 +40,8 @@ export class MigratedObject {
   /** A deployer of the object that is not known to be this release's. */
   readonly otherDeployer: DeployerClaim | undefined;
   readonly witness: ObjectWitness;
+  /** Whether a pass has turned out to leave the object such that the next would fail on it. */
+  isUnstable = false;
   private readonly leftovers?: Leftovers;
   private readonly passes: Partial<Record<MigrationMode, Migrated>> = {};
 
@@ -102,6 +104,7 @@ export class MigratedObject {
     const hasHistory = hasBase(this.stored) || this.view.undone !== undefined || pass.taken.length > 0;
     const mayDrift = hasHistory && after !== this.stored && hasBase(after) && pass === this.passIn(mode);
     const again = mayDrift ? new MigratedObject(after, this.upgrade, this.view) : undefined;
+    if (again?.isBlocked) this.isUnstable = true;
     const settled = again?.written(again.passIn(mode)) ?? after;
     return again && equal(settled, this.stored) ? this.stored : settled;
   }

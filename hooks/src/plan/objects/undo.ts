@@ -37,7 +37,7 @@ export function undoOf(object: MigratedObject): Undo {
   for (const { path } of copies) remove(before, path, ({ length }) => length > 1);
   const paths = [...migrated.taken, ...migrated.written, ...copies.map(({ path }) => path), ...object.pruned()];
   const steps = view.migrator?.steps.filter(({ isReverse }) => !isReverse) ?? [];
-  const taken = view.migrator && !view.undone ? up(before, steps, view.migrator, { logs: true }).taken : [];
+  const taken = view.migrator && steps.length > 0 ? up(before, steps, view.migrator, { logs: true }).taken : [];
   const undo = undoAt(before, paths, view);
   const indexes = new Map(undo.changes.map(({ path }, i) => [formatPath(path), i]));
   const once = taken.map((entry) => {

@@ -5,8 +5,10 @@ import { deployerEntries, isOurs, lastApplied, type DeployerClaim } from "../../
 import { fingerprint } from "../../model/json.js";
 import type { KubeObject, ManagedFieldsEntry } from "../../model/kube.js";
 import { anyIndex, expand, formatPath, valueAt, type Path } from "../../model/path.js";
+import { declares } from "../../schema/walk.js";
 import type { ObjectView } from "../assess/types.js";
 import { itemsSeen } from "../fences/cel.js";
+import { MARKER } from "../fences/ends.js";
 import { fencedIn } from "../fences/fences.js";
 import { isMarked } from "../fences/marks.js";
 
@@ -31,12 +33,15 @@ export function witnessOf(stored: KubeObject, deployers: DeployerClaim[], view: 
     deployers.length > 0 && (applied ? names(applied as KubeObject, path) : owns(deployerEntries(metadata), path));
   const isApplied = (path: Path): boolean => names(applied as KubeObject, path) || owns(appliers, path);
   const saved = view.saved?.(metadata.uid ?? "") ?? [];
+  const isSent = (path: Path): boolean => isApplied(path) || (own.length > 0 && isDeployed(path));
   let isAsLeft: boolean | undefined;
   return {
     saved,
     isAsLeft: () => (isAsLeft ??= !!view.finished?.size && view.finished.has(targetsFingerprint(stored, view))),
     isDeployed,
-    isSent: (path) => isApplied(path) || (own.length > 0 && isDeployed(path)),
+    isSent,
+    mayBePart: (path) =>
+      declares(view.fenced, [MARKER]) && !isMarked(stored, path) && !isSent(path) && !isDeployed(path),
     isWithdrawn(gone, left) {
       const manifest = view.isDeployed && own.length > 0 ? view.manifestOf?.(stored) : undefined;
       if (manifest) return !names(manifest, gone) && !names(manifest, left);
@@ -48,7 +53,13 @@ export function witnessOf(stored: KubeObject, deployers: DeployerClaim[], view: 
     recover({ steps }, source) {
       const pattern = anyIndex(source);
       const isSeen = source.every((key) => typeof key !== "number" || key < itemsSeen(pattern));
-      if (isMarked(stored, source) || (isSeen && fencedIn(view.fenced).includes(formatPath(pattern)))) return undefined;
+      // No typed update drops a label or an annotation.
+      if (
+        source[0] === "metadata" ||
+        isMarked(stored, source) ||
+        (isSeen && fencedIn(view.fenced).includes(formatPath(pattern)))
+      )
+        return undefined;
       const [step] = steps;
       const entries = saved.filter((entry) => entry.step === step?.id);
       return step && savedFinder(entries, stored, [step.path, step.target ?? []], view.old)(source)?.before;

@@ -25,13 +25,14 @@ export async function recall(
     else texts.delete(uid);
   };
   const { indexes } = await store.list();
-  for (const index of indexes.filter(({ reason }) => reason === "upgrade")) {
+  // A rollback also finishes those of its release's own steps that are due.
+  for (const index of indexes.filter(({ reason }) => reason === "upgrade" || reason === "rollback")) {
     if (index.crds.length > 0 && !index.crds.some(({ uid }) => uid === live.metadata.uid)) continue;
     let takenOf: ((object: KubeObject) => Taken[]) | undefined;
     try {
       for await (const entry of entriesOf(store, index)) {
         if ("crd" in entry) {
-          if (entry.crd.metadata.name !== name) continue;
+          if (entry.crd.metadata.name !== name || index.reason === "rollback") continue;
           takenOf = takenFrom(upgrade, entry.crd);
           const known = stepsKnownTo(entry.crd);
           for (const uid of [...texts.keys()])

@@ -56,6 +56,7 @@ async function undo(context: RunContext, faults: Map<Wait, string>, patience: Wa
     const live = planned && (await readCrd(context.cluster, planned.name));
     const write = planned && live && isAsRecorded(live, usableRecord(live.metadata)) && { ...planned, live };
     if (write) await writeCrd(context, write).then(() => waitUntilServed(context, [write]));
+    await context.cluster.sleep(context.cluster.swaps.msLeft(crd));
     if (warning) context.findings.push(warning);
     const remedy = `${write ? "The CRD has the conversion that it had before. " : ""}Fix the cause, and run this again.`;
     return warning

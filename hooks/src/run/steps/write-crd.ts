@@ -23,15 +23,13 @@ import { Halt, Outdated, type RunContext } from "../context.js";
 import { servedResources, type ApiResource } from "../observe/crds.js";
 import { poll } from "../wait.js";
 
-/** The API server swaps a CRD's schema in the background, and nothing says when it has. */
-const SCHEMA_SWAP_MS = 500;
-
 export function changesSpec({ live, spec }: Pick<CrdWrite, "live" | "spec">): boolean {
   return !live || specDigest(live.spec) !== specDigest(spec) || caBundleOf(live.spec) !== caBundleOf(spec);
 }
 
 /** Returns the CRD as it was stored, normalised. */
 export async function writeCrd({ cluster, history }: RunContext, write: CrdWrite): Promise<Crd> {
+  await cluster.sleep(cluster.swaps.msLeft(write.name));
   let reply: Crd;
   try {
     reply = await sendCrd(cluster, write);
@@ -41,6 +39,7 @@ export async function writeCrd({ cluster, history }: RunContext, write: CrdWrite
     if (isApiError(error, 400, 413, 422)) throw new Halt("refused", [crdRejected(write.name, error.message)]);
     throw error;
   }
+  if (write.live && changesSpec(write)) cluster.swaps.begin(write.name);
   const stored = { ...reply, spec: normaliseSpec(reply.spec, write.spec) };
   const changed = changedByAdmission(write, stored, "admission");
   if (changed.length > 0) throw new Halt("failed", changed);
@@ -177,8 +176,6 @@ export async function editRecord(
 
 /** Until discovery lists each kind in each version, which is what Helm, Argo CD and operators go by. */
 export async function waitUntilServed(context: RunContext, writes: readonly CrdWrite[]): Promise<void> {
-  const changed = writes.filter(changesSpec);
-  const swapped = Date.now() + (changed.some(({ live }) => live) ? SCHEMA_SWAP_MS : 0);
   // Many CRDs share a group, so discovery is read again only for a kind that it lacked.
   const discovery = new Map<string, ApiResource[]>();
   const isServed = async ({ group, names }: CrdSpec, version: string): Promise<boolean> => {
@@ -187,12 +184,11 @@ export async function waitUntilServed(context: RunContext, writes: readonly CrdW
     if (!isListed()) discovery.set(key, await servedResources(context.cluster, group, version));
     return isListed();
   };
-  for (const { name, spec } of changed) {
+  for (const { name, spec } of writes.filter(changesSpec)) {
     const missing = await poll(context, () => unserved(context.cluster, name, spec, isServed));
     if (missing === undefined) continue;
     throw new Halt("failed", [{ code: "wait-timed-out", severity: "error", crd: name, message: missing }]);
   }
-  await context.cluster.sleep(Math.max(0, swapped - Date.now()));
 }
 
 async function unserved(
