@@ -18,7 +18,11 @@ export function reversed(steps: readonly Step[], older: Schema, hasRun: (step: S
     // A path that an earlier step has vacated meant something else in the older release.
     const homeOf = (path: Pattern): Pattern | undefined =>
       later.reduce<Pattern | undefined>((at, other) => {
-        const isVacated = at && isMove(other) && other.vacates && equal(other.target, at) && !equal(path, step.path);
+        const isVacated =
+          at &&
+          ((isMove(other) && other.vacates) || other.kind === "drop") &&
+          equal(other.target, at) &&
+          !equal(path, step.path);
         return at && !isVacated ? destination(at, [other]) : undefined;
       }, path);
     // The older schema says nothing of the parts of a computed value.
@@ -51,14 +55,23 @@ export function leftovers(
   hasRun: (step: Step) => boolean,
 ): Leftovers {
   const old = coerce(back.object, older).object;
-  const again = coerce(up(old, forwards.steps, forwards).object, forwards.bridge).object;
   const base = new Base(stored, forwards.ends, forwards.bridge);
   const restored = new Set(back.merges.flatMap(({ run }) => run.restored.map(formatPath)));
-  const differs = (path: Path): boolean =>
-    valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
+  const results: KubeObject[] = [];
+  const differs = (path: Path): boolean => {
+    // A path from the middle of a chain is held against what the steps up to there give.
+    const middle = forwards.steps.findIndex((step) => step.vacates && !step.when && startsWith(path, step.path));
+    const end = middle < 0 ? forwards.steps.length : middle;
+    const again = (results[end] ??= coerce(
+      up(old, forwards.steps.slice(0, end), forwards).object,
+      forwards.bridge,
+    ).object);
+    return valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
+  };
   const noteOn = (slot: Slot, path: Path): Entry[] => {
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
+    if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
     const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && !hasPlace(older, path)];
     if (now && isMoved && !differs(path))
@@ -71,12 +84,12 @@ export function leftovers(
     const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
     return ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
   };
-  const sets = forwards.stages.flatMap(({ slots }) => slots.filter(({ isSet }) => isSet));
-  const isMiddle = (path: Path): boolean =>
-    forwards.steps.some((step) => step.vacates && !step.when && startsWith(path, step.path));
+  const sets = forwards.stages.flatMap(({ slots }) =>
+    slots.filter(({ steps }) => steps.some(({ creates }) => creates)),
+  );
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
   const paths = back.taken.filter(
-    (path) => isTarget(path) && !isMiddle(path) && differs(path) && !hasPlace(older, path),
+    (path) => isTarget(path) && differs(path) && !hasPlace(older, path) && !restored.has(formatPath(path)),
   );
   return {
     paths: new Set(paths.map(formatPath)),

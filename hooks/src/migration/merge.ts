@@ -6,7 +6,7 @@ import { hasPlace, nodeAt } from "../schema/walk.js";
 import { short, type Base, type Digests, type End } from "./base.js";
 import { contentCopy, placesOf, put, remove } from "./edit.js";
 import type { Slot, Stage } from "./slots.js";
-import { destination, type Shapes } from "./step.js";
+import { destination, isMove, type Shapes } from "./step.js";
 import { up, type Fault, type Run, type Taken } from "./up.js";
 
 /** What a merge needs to know beside the object. */
@@ -85,7 +85,7 @@ export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circu
       else if (recovered !== undefined) put(old, source.path, recovered);
     }
   }
-  const options = { saved: witness.saved, later: stage.later, stored: object };
+  const options = { saved: witness.saved, earlier: stage.earlier, later: stage.later, stored: object };
   const run = up(old, stage.steps, facts, options);
   const given = shown(run.object);
   for (const cell of cells) settle(cell, object, run.object, given, facts, witness);
@@ -128,12 +128,12 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
 }
 
 function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, digests: Base, witness: Witness): Cell {
+  const shownAt = (at: Path): Json | undefined =>
+    valueAt(object, at) === undefined ? undefined : (valueAt(stored, at) ?? valueAt(object, at));
   const ends = endsAt(slot, path);
   const [found = {}, ...bases] = digests.find(object, ends) ?? [];
-  const sources = ends
-    .slice(1)
-    .map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: short(valueAt(object, end.path)) }));
-  const now = valueAt(object, path) === undefined ? undefined : (valueAt(stored, path) ?? valueAt(object, path));
+  const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: short(shownAt(end.path)) }));
+  const now = shownAt(path);
   const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
   const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;
   const gave = slot.steps[0]?.isReverse ? base.back : base.sets;
@@ -187,8 +187,15 @@ function settle(
   // Law 4 again: an end that may have been written from nothing can't have removed the fields that it lacks.
   const mayBePart = (end: Path): boolean => isNewField(facts, path) && !!witness.mayBePart?.(end);
   const isOutsideLists = (below: Path): boolean => below.every((key) => typeof key === "string");
-  if (verdict === "new" && mayBePart(path)) cell.value = withFieldsOf(clone(cell.value ?? now), value, isOutsideLists);
-  if (verdict === "new" || verdict === "agreed") return;
+  if (verdict === "new" || verdict === "agreed") {
+    // What the bridge has no place for is on its way to a later stage.
+    const isPart =
+      mayBePart(path) || (!cell.base.paths && sources.some(({ base }) => base.paths) && !witness.isSent(path));
+    const isKept = (below: Path): boolean =>
+      isOutsideLists(below) && (isPart || !hasPlace(facts.bridge, [...path, ...below]));
+    if (isObject(value)) cell.value = withFieldsOf(clone(cell.value ?? now), value, isKept);
+    return;
+  }
   const homes = slot.steps.map((step, i) => ({
     step,
     home: destination(step.target ?? [], slot.steps.slice(i + 1)) ?? [],
@@ -228,6 +235,8 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   if (base.paths !== undefined) {
     // The result shows an edit to any input, unless the target is one of them, or a source is missing from it.
     const showsInputs = gave !== undefined && slot.inputs.length > 0 && !slot.adds && gone.length === 0;
+    // Neither end has changed, but the bridge has room for more, or there are more steps.
+    if (short(now) === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
     if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";
     if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
     if (gone.length > 0 && onlyAdds(now, given)) return "old";
@@ -239,8 +248,9 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   )
     return "new";
 
-  const byDefault =
-    slot.isSet && base.paths === undefined ? (isNewField(facts, path) ? "keepNew" : "keepOld") : undefined;
+  const isMovedHere = slot.steps.some((step) => isMove(step) && step.vacates && equal(step.target, slot.target));
+  const isSet = slot.isSet && base.paths === undefined && !(isMovedHere && sources.length > 0);
+  const byDefault = isSet ? (isNewField(facts, path) ? "keepNew" : "keepOld") : undefined;
   const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
   if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
   // An operator writes its status again and again, so two of them would conflict in every upgrade.

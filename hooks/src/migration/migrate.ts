@@ -1,6 +1,6 @@
 import { clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { formatPath, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
+import { expand, formatPath, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
 import { fillDefaults, prune } from "../schema/coerce.js";
 import { misfits } from "../schema/misfits.js";
 import { nodeAt } from "../schema/walk.js";
@@ -69,52 +69,65 @@ export function migrate(
   };
   if (migrator === undefined) return pass;
   const base = new Base(stored, migrator.ends, migrator.bridge);
-  const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
+  const objects: KubeObject[] = [];
   let staying = new Map<Path, Json | undefined>();
-  let hasSources = false;
-  for (const stage of migrator.stages) {
+  for (const [i, stage] of migrator.stages.entries()) {
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map()];
-    const result = like?.merges[pass.merges.length] ?? merge(pass.object, stage, base, migrator, witness);
+    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness);
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;
-    const object = (pass.object = written(pass, stage, result, migrator, limits, staying));
-    hasSources ||= stage.sources.some(({ pattern }) =>
-      placesOf(object, pattern).some((path) => valueAt(object, path) !== undefined),
-    );
-    const within = contentCopy(object);
-    // The server will fill in defaults, and the digests must be of what it stores.
-    if (!migrator.isOffline) prune(within, migrator.bridge);
-    fillDefaults(within, migrator.bridge);
-    // A copy is made anew at each pass, so a value is none if what it came from has been taken, or is in a backup.
-    const spent = stage.slots.filter(({ sources, inputs }) =>
-      pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
-    );
-    const recalled = restoredIn(result);
-    for (const cell of result.cells) {
-      const isSpent = spent.includes(cell.slot) || recalled.has(formatPath(cell.path));
-      const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
-      (pass.agreed.has(cell) ? fresh : carried).push(...entries);
-      for (const { pattern, path } of cell.sources.filter((source) => isDoubted(migrator, source.pattern)))
-        watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
-      const isDone = limits.mode === "finishes" && cell.sources.length === 0 && cell.slot.isSet;
-      if (isDone) notes.push(...entries);
-    }
+    objects.push((pass.object = written(pass, stage, result, migrator, limits, staying)));
   }
   if (pass.faults.length > 0) return { ...pass, object: stored };
-  const entries =
-    hasSources || limits.mode !== "finishes"
-      ? [...(limits.mode === "finishes" ? [] : watched), ...fresh, ...carried]
-      : [];
-  const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
   // Another owner's steps may need the digests of a path that this pass has not settled.
   const settled = [...new Set([...pass.agreed].map(({ slot }) => slot))].flatMap((slot) => [
     slot.target,
     ...slot.sources,
   ]);
-  const replaced = limits.mode === "finishes" ? migrator.ends : settled;
-  return { ...pass, object: base.write(pass.object, [...entries, ...others.flat(), ...notes], replaced) };
+  const entries = nextBase(pass, objects, migrator, limits, witness);
+  const object = base.write(pass.object, entries, limits.mode === "finishes" ? migrator.ends : settled);
+  // What one stage writes, the next may take away again.
+  const taken = pass.taken.filter((path) => valueAt(stored, path) !== undefined);
+  return { ...pass, object, taken, written: pass.written.filter((path) => valueAt(object, path) !== undefined) };
+}
+
+/** `objects` are as each stage has left it. Of two entries for one path, the later counts. */
+function nextBase(
+  pass: Migrated,
+  objects: KubeObject[],
+  migrator: Migrator,
+  limits: Limits,
+  witness: Witness,
+): Entry[] {
+  const { stages, bridge, isOffline } = migrator;
+  const finishes = limits.mode === "finishes";
+  const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
+  let hasSources = false;
+  for (const [i, result] of pass.merges.entries()) {
+    const shift = stages.findIndex(({ steps }, later) => later > i && steps.some(dropsItems));
+    const within = contentCopy(objects[shift - 1] ?? pass.object);
+    hasSources ||= !!stages[i]?.sources.some(({ pattern }) => expand(within, pattern).length > 0);
+    // The server will fill in defaults, and the digests must be of what it stores.
+    if (!isOffline) prune(within, bridge);
+    fillDefaults(within, bridge);
+    // A copy is made anew at each pass, so a value is none if what it came from has been taken, or is in a backup.
+    const spent = stages[i]?.slots.filter(({ sources, inputs }) =>
+      pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
+    );
+    const recalled = restoredIn(result);
+    for (const cell of result.cells) {
+      const isSpent = spent?.includes(cell.slot) || recalled.has(formatPath(cell.path));
+      const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
+      (pass.agreed.has(cell) ? fresh : carried).push(...entries);
+      for (const { pattern, path } of cell.sources.filter((source) => !finishes && isDoubted(migrator, source.pattern)))
+        watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
+      if (finishes && cell.sources.length === 0 && cell.slot.isSet) notes.push(...entries);
+    }
+  }
+  const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
+  return [...(hasSources || !finishes ? [...watched, ...fresh, ...carried] : []), ...others.flat(), ...notes];
 }
 
 /** The paths that hold something from a backup. */

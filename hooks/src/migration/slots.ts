@@ -1,6 +1,6 @@
 import { equal } from "../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../model/path.js";
-import { nodeAt } from "../schema/walk.js";
+import { hasPlace } from "../schema/walk.js";
 import { destination, inputsOf, isMove, lastReader, type Shapes, type Step } from "./step.js";
 
 /** A path of the new shape that steps write, and the paths of the old shape that its value comes from. */
@@ -21,7 +21,8 @@ export interface Slot {
 /** Steps that are merged as one. A shape from the middle of a chain lies between two stages, where the CRD has it. */
 export interface Stage {
   steps: Step[];
-  /** The steps of the stages after it. */
+  /** The steps of the stages before and after it. */
+  earlier: Step[];
   later: Step[];
   slots: Slot[];
   sources: { pattern: Pattern; isMoved: boolean }[];
@@ -31,27 +32,46 @@ export function dropsItems({ path, target, vacates }: Step): boolean {
   return !target && !!vacates && typeof path.at(-1) !== "string";
 }
 
-export function stagesOf(steps: readonly Step[], { bridge, isOffline }: Shapes): Stage[] {
+export function stagesOf(steps: readonly Step[], shapes: Shapes): Stage[] {
   const groups: Step[][] = [];
-  for (const step of steps) {
-    const group = groups.at(-1) ?? [];
-    const reads = step.vacates ? [step.path] : step.kind === "set" ? inputsOf(step) : [];
-    const middle = group
-      .flatMap((at) => (at.target && (at.vacates || at.kind === "set") ? [at.target] : []))
-      .flatMap((target) => reads.flatMap((read) => (overlaps(read, target) ? [longer(read, target)] : [])));
-    const begins =
-      group[0]?.isReverse !== step.isReverse ||
-      [step, ...group].some(dropsItems) ||
-      (middle.length > 0 && middle.every((path) => isOffline || nodeAt(bridge, path)));
-    if (group.length === 0 || (begins && group.every((at) => group.includes(lastReader(at, steps)))))
-      groups.push([step]);
-    else group.push(step);
+  let sharing: { until: number; group: Step[] } | undefined;
+  for (const [i, step] of steps.entries()) {
+    const until = steps.indexOf(lastReader(step, steps));
+    // A step joins the last stage that it depends on. Moves that share a source must be in one, with all between them.
+    const depth = until > i ? groups.length - 1 : groups.findLastIndex((group) => group.some((at) => isTied(at, step)));
+    const joined = groups[Math.max(0, depth)];
+    const index = joined && depth >= 0 && begins(step, joined, shapes) ? depth + 1 : Math.max(0, depth);
+    const group = sharing && i <= sharing.until ? sharing.group : (groups[index] ??= []);
+    group.push(step);
+    sharing = { until: Math.max(until, sharing?.until ?? 0), group };
   }
-  return groups.map((group) => stageOf(group, steps));
+  return groups.map((group, i) => stageOf(group, groups.slice(0, i).flat(), groups.slice(i + 1).flat()));
 }
 
-function stageOf(steps: Step[], all: readonly Step[]): Stage {
-  const earlier = all.slice(0, all.indexOf(steps[0] as Step));
+/** Whether the order of two steps may matter. */
+function isTied(a: Step, b: Step): boolean {
+  const [mine = [], theirs = []] = [a, b].map((step) => [step.path, step.target ?? step.path, ...inputsOf(step)]);
+  return (
+    a.isReverse !== b.isReverse ||
+    [a, b].some(dropsItems) ||
+    mine.some((path) => theirs.some((other) => overlaps(path, other)))
+  );
+}
+
+/** Whether a step needs what these have written to be settled first. */
+function begins(step: Step, group: Step[], { bridge, isOffline }: Shapes): boolean {
+  const reads = step.vacates ? [step.path] : step.kind === "set" ? inputsOf(step) : [];
+  const middle = group
+    .flatMap((at) => (at.target && (at.vacates || at.kind === "set") ? [at.target] : []))
+    .flatMap((target) => reads.flatMap((read) => (overlaps(read, target) ? [longer(read, target)] : [])));
+  return (
+    group[0]?.isReverse !== step.isReverse ||
+    [step, ...group].some(dropsItems) ||
+    middle.some((path) => isOffline || hasPlace(bridge, path))
+  );
+}
+
+function stageOf(steps: Step[], earlier: Step[], following: Step[]): Stage {
   const targets = steps.flatMap((step, i) => {
     const { path, target, vacates } = step;
     const written = dropsItems(step) ? path.slice(0, -1) : vacates ? target : target && shorter(path, target);
@@ -75,7 +95,8 @@ function stageOf(steps: Step[], all: readonly Step[]): Stage {
   const patterns = outermost(sources.map(({ pattern }) => pattern));
   return {
     steps,
-    later: all.slice(earlier.length + steps.length),
+    earlier,
+    later: following,
     slots: outermost(targets).map((target) => slotOf(target, steps, patterns, earlier)),
     sources: patterns.map((pattern) => ({
       pattern,

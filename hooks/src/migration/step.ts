@@ -53,6 +53,7 @@ export interface Draft {
   steps: readonly Step[];
   object: KubeObject;
   shapes: Shapes;
+  earlier(): Step[];
   /** Undefined where the expression gives nothing, fails, or reads an old field that this object no longer has. */
   compute(expression: Expression, path: Path): Json | undefined;
   evaluate(expression: Expression, path: Path, self: Json | undefined): { value?: Json; error?: string };

@@ -38,7 +38,8 @@ export function up(object: KubeObject, steps: readonly Step[], shapes: Shapes, o
 interface Options {
   saved?: readonly Taken[];
   logs?: boolean;
-  /** Steps that are to follow, and may have been here already. */
+  /** The steps of the other stages. The later ones may have been here already. */
+  earlier?: readonly Step[];
   later?: readonly Step[];
   /** The object before crdlift's own copies were taken out of it. */
   stored?: KubeObject;
@@ -77,7 +78,7 @@ export class Run implements Draft {
     [this.step, this.finder] = [step, undefined];
     this.converted.clear();
     for (const path of placesOf(this.object, step.path, this.shapes.target)) {
-      if (step.kind === "set" && this.options.settled?.has(formatPath(path))) continue;
+      if (step.kind === "set" && this.isSettled(path)) continue;
       if ((valueAt(this.object, path) !== undefined || (step.creates && !this.hasMovedOn(path))) && this.holds(path))
         step.apply(this, path);
     }
@@ -180,6 +181,15 @@ export class Run implements Draft {
 
   lack(path: Path): void {
     this.lacking.push(path);
+  }
+
+  earlier(): Step[] {
+    return [...(this.options.earlier ?? []), ...this.steps.slice(0, this.steps.indexOf(this.step))];
+  }
+
+  private isSettled(path: Path): boolean {
+    const isWithin = path.some((_, i) => this.options.settled?.has(formatPath(path.slice(0, i + 1))));
+    return isWithin && valueAt(this.object, path) !== undefined;
   }
 
   private later(): Step[] {

@@ -53,6 +53,7 @@ export class Oracle {
   private readonly confused = new Set<number>();
   /** The releases that have run since an upgrade last ended with one owner. */
   private met = new Set<number>();
+  private readonly finished = new Set([0]);
 
   constructor(private readonly releases: Shape[]) {}
 
@@ -62,7 +63,7 @@ export class Oracle {
     const left = earlier.filter((one) => holds(after, cell.item, one));
     const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
-    const isContested = !!last && (!hadReached || last.isContested);
+    const isContested = !!last && (!hadReached || last.isContested || (last.value === undefined && last.by !== by));
     // Law 4: one end gone is not a removal.
     const isToBeDropped =
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||
@@ -88,7 +89,9 @@ export class Oracle {
     const said = (code: string) => findings.some((finding) => finding.code === code);
     const writes = [...this.writes.values()];
     if (!isRefused) this.noteMeeting([version, ...running]);
-    if (!isRefused && phase === "post" && owners.length === 0) this.met = new Set([version]);
+    const hasEnded = !isRefused && phase !== "pre" && !said("migration-conflict");
+    if (hasEnded) this.finished.add(version);
+    if (hasEnded && phase === "post" && owners.length === 0) this.met = new Set([version]);
     // Law 3: both sides differ, also where they are a derived field and its input, or two fields of a moved object.
     const parents = writes.flatMap((write) =>
       (write.earlier.length > 0 || write.by > 0) && this.fieldIn(write.by, write)?.holder === "nested"
@@ -100,8 +103,11 @@ export class Oracle {
       write.isContested ||
       this.stepsOf(write).includes("derive") ||
       new Set(parents).size > 1;
-    // A refusal loses nothing. It still needs a reason, unless a field takes several steps while three releases meet.
-    const mayRefuse = this.hasNamesakes() || (isRefused && this.hasChain() && new Set([version, ...this.met]).size > 2);
+    // A refusal or a conflict loses nothing. It still needs a reason, unless a field takes several steps while three releases meet.
+    const mayRefuse =
+      this.hasNamesakes() ||
+      (isRefused && said("migration-ambiguous")) ||
+      ((isRefused || !this.finished.has(version)) && this.hasChain() && new Set([version, ...this.met]).size > 2);
     if (said("migration-conflict") && !writes.some(mayConflict) && !mayRefuse)
       throw new Error("a conflict, with one edit");
     // A field that is retyped in place can't suit two owners at once.
@@ -117,7 +123,8 @@ export class Oracle {
       const isSettled =
         steps.some((kind) => kind.startsWith("keep")) ||
         this.releases.some((_, i) => this.fieldIn(i, write)?.holder === "status");
-      const settled = isSettled ? rivals : [];
+      const inTheWay = writes.flatMap((other) => (this.areNamesakes(write, other) ? (other.value ?? []) : []));
+      const settled = isSettled ? [...rivals, ...inTheWay] : [];
       const isDropped =
         this.releases[version].dropped.includes(write.field) ||
         (!!field?.isOddOnly && value !== undefined && value % 2 === 0);
@@ -137,9 +144,10 @@ export class Oracle {
       for (const index of running) {
         const [was, is] = [before, after].map((object) => valueIn(object, this.releases[index], write));
         // Law 2: `pre` retypes a field in place, and may rewrite its own copy, which a cut upgrade's operator reads.
+        const isInMovedParent = field?.holder === "nested" && this.releases[version].parent !== "p0";
         const theirs = this.fieldIn(index, write);
         const isRetyped =
-          steps.some((kind, i) => RETYPES.includes(kind) || (kind === "map" && i > 0)) ||
+          steps.some((kind, i) => RETYPES.includes(kind) || (kind === "map" && (i > 0 || isInMovedParent))) ||
           (theirs?.holder === field?.holder && theirs?.name === field?.name && theirs?.isText !== field?.isText);
         if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
           throw new Error(`release ${index} no longer reads ${value}`);
@@ -150,7 +158,7 @@ export class Oracle {
       const isOutranked = owners.some((index) => index > version);
       if (!field || isOutranked || (isLate && (phase === "pre" || owners.length > 0))) continue;
       const seen = valueIn(after, this.releases[version], write);
-      const accepted = [value, ...settled, ...others].map((one) =>
+      const accepted = [value, ...settled, ...others, ...(value === undefined ? inTheWay : [])].map((one) =>
         field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one,
       );
       if (
@@ -199,9 +207,19 @@ export class Oracle {
     return this.releases.flatMap((_, i) => this.fieldIn(i, cell)?.steps ?? []);
   }
 
+  private areNamesakes(a: Cell, b: Cell): boolean {
+    const places = (cell: Cell) =>
+      this.releases.flatMap((_, i) => this.fieldIn(i, cell) ?? []).map(({ holder, name }) => holder + name);
+    return a.field !== b.field && a.item === b.item && places(a).some((place) => places(b).includes(place));
+  }
+
   private hasChain(): boolean {
-    return this.releases.some(({ fields, parent }) =>
-      fields.some(({ holder, steps }) => steps.length + Number(holder === "nested" && parent !== "p0") > 1),
+    const renames = new Set(this.releases.map(({ parent }) => parent)).size - 1;
+    return this.releases.some(({ fields }) =>
+      fields.some(
+        ({ id, holder, steps }) =>
+          steps.length + (holder === "nested" ? renames : 0) + Number(this.releases.at(-1)!.dropped.includes(id)) > 1,
+      ),
     );
   }
 

@@ -126,11 +126,8 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const replace = (...next: Partial<Field>[]) => {
     const made = next.map((changed) => ({ ...field, ...changed, steps: [...field.steps, kind] }));
     shape.fields = [...shape.fields.filter((other) => other !== field), ...made];
-    // A `set` replaces what an abandoned field has left at its path, and by law 3 so may a move under `status`.
-    const arrivals = made.filter(({ holder, name }) => holder !== field.holder || name !== field.name);
-    shape.dropped.push(
-      ...arrivals.filter(({ holder }) => kind.startsWith("set") || holder === "status").flatMap(namesakesOf),
-    );
+    // A `set` replaces what an abandoned field has left at its path.
+    if (kind.startsWith("set")) shape.dropped.push(...made.flatMap(namesakesOf));
   };
   if (kind === "abandon" || kind === "drop") {
     replace();
@@ -179,6 +176,7 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   }
   const input = `${holder === field.holder && holder === "item" ? "parent" : `object.${at(field).replace(/\.\w$/, "")}`}.${field.name}`;
   const drop = { drop: { path: move.from } };
+  if (kind.endsWith("-when") && isNumber) shape.dropped.push(...namesakesOf(field));
   if (kind === "derive" && isNumber && isSimple) {
     shape.fields.push({ ...renamed, id, steps: [kind] });
     shape.dropped.push(...namesakesOf(renamed));

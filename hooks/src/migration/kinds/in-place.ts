@@ -1,11 +1,11 @@
 import { equal, isObject, type Json } from "../../model/json.js";
-import { valueAt, type Path } from "../../model/path.js";
+import { overlaps, valueAt, type Path } from "../../model/path.js";
 import { misfits } from "../../schema/misfits.js";
 import { sameShape } from "../../schema/shape.js";
 import { hasPlace, nodeAt } from "../../schema/walk.js";
 import { isEmpty, put } from "../edit.js";
 import type { Expression } from "../expression.js";
-import { originsOf, type Draft } from "../step.js";
+import { inputsOf, originsOf, type Draft } from "../step.js";
 
 // Where both ends of a move are one field, only its shape says whether a value has been through the move already.
 
@@ -25,8 +25,11 @@ export function recompute(draft: Draft, expression: Expression, path: Path): voi
   const [node, wrapper] = [draft.nodeAfter(path), draft.nodeAfter(path, "in place")];
   if (stored === null || (wrapper?.type !== undefined && wrapper !== node && misfits(stored, wrapper).length === 0))
     return;
-  const earlier = draft.steps.slice(0, draft.steps.indexOf(draft.step));
-  const olds = [path, ...originsOf(path, earlier)].flatMap((origin) => nodeAt(draft.shapes.bridge, origin) ?? []);
+  const earlier = draft.earlier();
+  const inputs = earlier.flatMap((step) => (step.kind === "set" && overlaps(step.path, path) ? inputsOf(step) : []));
+  const olds = [path, ...originsOf(path, earlier), ...inputs].flatMap(
+    (origin) => nodeAt(draft.shapes.bridge, origin) ?? [],
+  );
   const fits = misfits(stored, node).length === 0;
   if (fits && node?.type !== undefined && olds.some((old) => !sameShape(node, old))) return;
   const { value, error } = draft.evaluate(expression, path, stored);

@@ -20,7 +20,7 @@ export function move(body: {
     onConflict: body.onConflict,
     reverse(older) {
       // The old operator reads the target too, and may reject an object that has both.
-      if (!overlaps(from, to) && older.nodeAt(to) && older.nodeAt(from)) return undefined;
+      if (!overlaps(from, to) && older.nodeAt(to)) return undefined;
       const winners = { keepNew: "keepOld", keepOld: "keepNew", refuse: undefined } as const;
       const onConflict = body.onConflict && winners[body.onConflict];
       return { ...(value ? uncomputing(to, from, back) : moving(to, from)), onConflict };

@@ -187,7 +187,11 @@ function stepsFor({ state, due, unknown, record, wanted, live, self, isRollback,
   if (!isRollback && state.kind !== "superseded") return due;
   if (state.kind === "superseded" && (!record?.source || self.release === undefined)) return [];
   const hasRun = state.kind === "superseded" ? () => false : hasRunBy(record);
-  const back = reversed(unknown, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
+  // What a `drop` has yet to take, the release's own steps may have yet to give. A backup would only have it as it was.
+  const isToCome = (step: Step): boolean =>
+    step.kind === "drop" && !hasRun(step) && due.some(({ step: { target } }) => equal(target, step.path));
+  const undoing = unknown.filter((step) => !isToCome(step));
+  const back = reversed(undoing, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
   return [...back, ...due.filter(({ step, isDeclared }) => step.kind !== "refuse" && !(isDeclared && !step.when))];
 }
 

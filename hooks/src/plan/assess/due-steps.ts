@@ -21,6 +21,9 @@ export interface DueStep {
 export function dueSteps(migrations: RecordedMigration[], record: CrdRecord | undefined, shipped: CrdSpec): DueStep[] {
   const [all, { steps: statuses }] = [stepsOf(migrations), progressOf(record)];
   const stored = schemaOf(storageVersion(shipped));
+  const comesBack = (step: Step): boolean =>
+    takesDeclared(step, stored) ||
+    (!!step.vacates && all.slice(all.indexOf(step) + 1).some(({ target }) => equal(target, step.path)));
   return all.flatMap((step, i): DueStep[] => {
     const later = all.slice(i + 1);
     const isDeclared = takesDeclared(step, stored);
@@ -29,7 +32,8 @@ export function dueSteps(migrations: RecordedMigration[], record: CrdRecord | un
     const isHeld =
       later.some(({ path, vacates }) => vacates && equal(path, step.path)) ||
       all.some(
-        (other) => own(statuses, other.id) === "dormant" && takesDeclared(other, stored) && touches(step, other),
+        (other) =>
+          own(statuses, other.id) === "dormant" && comesBack(other) && (other === step || touches(step, other)),
       );
     const sleeps = status === "dormant" && (isDeclared || isHeld);
     return (status === "finished" || sleeps) && !spansVersions ? [] : [{ step, isDeclared, spansVersions }];

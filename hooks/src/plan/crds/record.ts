@@ -75,7 +75,8 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
   const isUndoing = to.statuses
     ? [...to.statuses].some(([step, status]) => step.isReverse && status === "syncing")
     : true;
-  const goesBack = upgrade.isRollback && (stage === "bridge" || (isUndoing && upgrade.unknown.length > 0));
+  const goesBack =
+    upgrade.isRollback && (stage === "bridge" || !!scan?.hasBlocked || (isUndoing && upgrade.unknown.length > 0));
   const advanced: CrdRecord = {
     ...record,
     format: 1,

@@ -2,6 +2,7 @@ import { stepsOf } from "../../migration/kinds/index.js";
 import { migratorFor, type Migrator } from "../../migration/migrate.js";
 import { schemaOf, storageVersion, versionNamed, type CrdSpec } from "../../model/crd.js";
 import { shellWord } from "../../model/finding.js";
+import { overlaps, type Pattern } from "../../model/path.js";
 import type { Phase } from "../../model/settings.js";
 import { specDigest } from "../../schema/normalise.js";
 import { declares, hasPlace } from "../../schema/walk.js";
@@ -61,7 +62,11 @@ export function bridgeFencing({ view }: CrdUpgrade, exempt?: Exempt): Fencing | 
 
 /** A `set` has no reverse with two ends. Its inputs come from the backup, which would not have an edit that is then erased. */
 function fencedBy({ migrator, undone }: ObjectView): Migrator[] {
-  const stages = (undone?.migrator.stages ?? []).map((at) => ({ ...at, slots: at.slots.filter(({ isSet }) => isSet) }));
+  const stages = (undone?.migrator.stages ?? []).map((at) => {
+    const isDropped = (source: Pattern): boolean =>
+      !at.sources.some(({ pattern, isMoved }) => isMoved && overlaps(pattern, source));
+    return { ...at, slots: at.slots.filter(({ isSet, sources }) => isSet && sources.some(isDropped)) };
+  });
   const sets = stages.flatMap(({ slots }) => slots.map(({ target }) => target));
   if (!migrator || sets.length === 0) return migrator ? [migrator] : [];
   return [{ ...migrator, stages: [...migrator.stages, ...stages], shared: [...(migrator.shared ?? []), ...sets] }];

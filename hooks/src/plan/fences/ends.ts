@@ -1,5 +1,6 @@
 import type { Migrator } from "../../migration/migrate.js";
 import type { Slot } from "../../migration/slots.js";
+import type { Step } from "../../migration/step.js";
 import { digest, equal } from "../../model/json.js";
 import { EACH, formatPath, overlaps, type Pattern } from "../../model/path.js";
 import { nodeAt } from "../../schema/walk.js";
@@ -14,6 +15,8 @@ export interface End {
   path: Pattern;
   isSource: boolean;
   slots: Slot[];
+  /** The steps that lead away from a source, or up to a target. */
+  route: Step[];
   /** The other end, and those beyond it in a chain. */
   others: Pattern[];
   /** Whether a rule can compare it with its other end. */
@@ -38,6 +41,7 @@ export function halfOf([top]: Pattern): string[] {
 
 function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
   const slots = stages.flatMap((stage) => stage.slots).filter(({ sources }) => sources.length > 0);
+  const steps = stages.flatMap((stage) => stage.steps);
   const slotsAt = (path: Pattern, isSource: boolean): Slot[] =>
     slots.filter(({ sources, target }) => (isSource ? sources : [target]).some((end) => overlaps(end, path)));
   const beyond = (path: Pattern, isSource: boolean, depth = stages.length): Pattern[] =>
@@ -46,6 +50,7 @@ function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
       .flatMap((next) => [next, ...beyond(next, isSource, depth - 1)]);
   const endAt = (path: Pattern, isSource: boolean): End => {
     const [own, others] = [slotsAt(path, isSource), beyond(path, isSource)];
+    const isOwn = (step: Step): boolean => own.some((slot) => slot.steps.includes(step));
     const isPlain = own.every(({ steps }) =>
       steps.every(({ kind, value, when, vacates }) => kind === "move" && vacates && !value && !when),
     );
@@ -58,6 +63,7 @@ function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
       path,
       isSource,
       slots: own,
+      route: isSource ? steps.slice(steps.findIndex(isOwn)) : steps.slice(0, steps.findLastIndex(isOwn) + 1),
       others,
       isComparable: isPlain && isScalar && others.length === 1,
       holder,

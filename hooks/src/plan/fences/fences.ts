@@ -77,7 +77,11 @@ export function betweenPhases(schema: Schema, migrator: Migrator, exempt: Readon
   });
 }
 
-function mayGo({ path, holder, others, key, isComparable, slots, isSource }: End, now: Term, then: Term): string {
+function mayGo(
+  { path, holder, others, key, isComparable, route: steps, isSource }: End,
+  now: Term,
+  then: Term,
+): string {
   const visible = others.filter((other) => isVisible(now.node, other));
   const isThere = visible.length < others.length ? "true" : any(...visible.map((other) => some(now, other)));
   const isNew = (other: Pattern): string => {
@@ -85,7 +89,6 @@ function mayGo({ path, holder, others, key, isComparable, slots, isSource }: End
     const [items, field] = splitAtItem(other);
     return all(not(some(then, other)), some(now, other), not(some(now, items, (item) => not(some(item, field)))));
   };
-  const steps = slots.flatMap((slot) => slot.steps);
   const counterparts = (part: Pattern): Pattern[] =>
     isSource
       ? steps.flatMap((_, i) => [destination(part, steps.slice(0, i + 1)) ?? []])

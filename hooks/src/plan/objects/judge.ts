@@ -29,6 +29,7 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
   const { stored, migrated, unplaced } = object;
   const common = { severity: "error", object: objectName(stored) } as const;
   const lost = (object.isBlocked ? unplaced : []).filter(({ moved, isDefault }) => moved && !isDefault);
+  const isStable = object.isUnstable ? false : object.isBegun || undefined;
   const losses = lost.map(({ path, origin, value }) => ({
     ...common,
     code: "migration-loses-value",
@@ -36,7 +37,7 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
     message: `${quoteValue(value)} would move to ${formatPath(path)}, which the new schema lacks`,
     remedy: "Remove the value from the object, or add a step that moves or drops it.",
   }));
-  return [...(migrator ? stepFindings(object.content, migrated, migrator, object.isUnstable) : []), ...losses];
+  return [...(migrator ? stepFindings(object.content, migrated, migrator, isStable) : []), ...losses];
 }
 
 /** What the steps themselves have against an object. */
@@ -44,7 +45,7 @@ export function stepFindings(
   stored: KubeObject,
   { faults, merges }: Migrated,
   migrator: Migrator,
-  isUnstable = false,
+  isStable?: boolean,
 ): Finding[] {
   const common = { severity: "error", object: objectName(stored) } as const;
   const found = faults.map((fault): Finding => {
@@ -71,7 +72,7 @@ export function stepFindings(
         : "Give both paths the same value, or remove one of them.",
     };
   });
-  if (found.length > 0 || (!isUnstable && isRepeatable(stored, migrator))) return found;
+  if (found.length > 0 || (isStable ?? isRepeatable(stored, migrator))) return found;
   const message = "would change again each time that the migrations run";
   const remedy =
     "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";

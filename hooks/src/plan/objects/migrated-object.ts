@@ -11,7 +11,7 @@ import type { MigrationMode } from "../../model/migration.js";
 import { formatPath, overlaps, valueAt, type Path } from "../../model/path.js";
 import { defaultValue, fillDefaults, prune, type Pruned } from "../../schema/coerce.js";
 import { nodeAt } from "../../schema/walk.js";
-import { isAhead } from "../assess/crd-state.js";
+import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
 import type { CrdUpgrade, ObjectView } from "../assess/types.js";
 import { withMarks, withoutMarks } from "../fences/marks.js";
 import { isTooLarge } from "../rules/object-too-large.js";
@@ -72,6 +72,11 @@ export class MigratedObject {
     return loses || this.migrated.faults.length > 0;
   }
 
+  /** Whether this very release has checked the object, and copied it. */
+  get isBegun(): boolean {
+    return hasBase(this.stored) && isWrittenForRelease(this.upgrade.state);
+  }
+
   /** Where the stored object has the value that ends up at a path. */
   originOf(path: Path): Path {
     const origins = [path, ...originsOf(path, this.view.migrator?.steps ?? [])];
@@ -98,15 +103,16 @@ export class MigratedObject {
   }
 
   /** The object as it is to be stored; the stored one itself if nothing changes. */
-  after(mode: MigrationMode, pass = this.passIn(mode)): KubeObject {
+  after(mode: MigrationMode, pass = this.passIn(mode), turns = 2): KubeObject {
     const after = this.written(pass);
-    // A base that other steps have left can take a second pass to settle, and a second run is to write nothing.
+    // A base that other steps have left can take more passes to settle, and a second run is to write nothing.
     const hasHistory = hasBase(this.stored) || this.view.undone !== undefined || pass.taken.length > 0;
-    const mayDrift = hasHistory && after !== this.stored && hasBase(after) && pass === this.passIn(mode);
-    const again = mayDrift ? new MigratedObject(after, this.upgrade, this.view) : undefined;
-    if (again?.isBlocked) this.isUnstable = true;
-    const settled = again?.written(again.passIn(mode)) ?? after;
-    return again && equal(settled, this.stored) ? this.stored : settled;
+    if (turns === 0 || !hasHistory || after === this.stored || !hasBase(after) || pass !== this.passIn(mode))
+      return after;
+    const again = new MigratedObject(after, this.upgrade, this.view);
+    const settled = again.after(mode, undefined, turns - 1);
+    this.isUnstable ||= again.isBlocked;
+    return equal(settled, this.stored) ? this.stored : settled;
   }
 
   private written(pass: Migrated): KubeObject {
