@@ -75,6 +75,16 @@ scenario("a patch to one field of an object that a typed update has dropped remo
   expect(await specOf(w)).toEqual({ b: { x: "edited", y: "2" } });
 });
 
+scenario(
+  "pre copies the other fields, although one step is put off because its field is only deprecated",
+  async (w) => {
+    await w.ship(having(w, "a", "c"));
+    await w.put("w", { a: "x" });
+    await w.ship(having(w, "b", "c", "d"), { steps: [...steps, move("c", "d")], phase: "pre" });
+    expect(await specOf(w)).toEqual({ a: "x", b: "x" });
+  },
+);
+
 scenario("a setting is removed on purpose by a write that sets the marker", async (w) => {
   const post = await bridged(w);
   await typedUpdate(w, ["a"]);

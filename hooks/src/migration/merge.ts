@@ -64,12 +64,21 @@ export interface Merge {
 }
 
 /** Law 3: settles each target between `up` of the old fields and what the object holds, by what each was at the base. */
-export function merge(object: KubeObject, stage: Stage, base: Base, facts: Circumstances, witness: Witness): Merge {
+export function merge(
+  object: KubeObject,
+  stage: Stage,
+  base: Base,
+  facts: Circumstances,
+  witness: Witness,
+  original: KubeObject,
+): Merge {
   const shown = (some: KubeObject): KubeObject =>
     coerce({ ...some, metadata: { ...some.metadata, managedFields: undefined } }, facts.bridge).object;
   const stored = shown(object);
   const cells = stage.slots.flatMap((slot) =>
-    placesOf(object, slot.target, facts.target).map((path) => cellAt(object, stored, slot, path, base, witness)),
+    placesOf(object, slot.target, facts.target).map((path) =>
+      cellAt(object, stored, original, slot, path, base, witness),
+    ),
   );
 
   // `up` takes the old shape, so crdlift's own copies come out first. One whose source has gone is all that is left.
@@ -127,12 +136,25 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
   return [{ pattern: target, path }, ...sources.map(bound)];
 }
 
-function cellAt(object: KubeObject, stored: KubeObject, slot: Slot, path: Path, digests: Base, witness: Witness): Cell {
+function cellAt(
+  object: KubeObject,
+  stored: KubeObject,
+  original: KubeObject,
+  slot: Slot,
+  path: Path,
+  digests: Base,
+  witness: Witness,
+): Cell {
   const shownAt = (at: Path): Json | undefined =>
     valueAt(object, at) === undefined ? undefined : (valueAt(stored, at) ?? valueAt(object, at));
+  // That an earlier stage has taken its own sources out of this one is no edit.
+  const digestAt = (at: Path): string | undefined =>
+    short(
+      shownAt(at) !== undefined && onlyAdds(shownAt(at), valueAt(original, at)) ? valueAt(original, at) : shownAt(at),
+    );
   const ends = endsAt(slot, path);
   const [found = {}, ...bases] = digests.find(object, ends) ?? [];
-  const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: short(shownAt(end.path)) }));
+  const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: digestAt(end.path) }));
   const now = shownAt(path);
   const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
   const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;

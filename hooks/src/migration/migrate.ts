@@ -1,4 +1,4 @@
-import { clone, equal, type Json } from "../model/json.js";
+import { clone, equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { expand, formatPath, overlaps, valueAt, type Path, type Pattern } from "../model/path.js";
 import { fillDefaults, prune } from "../schema/coerce.js";
@@ -74,7 +74,7 @@ export function migrate(
   for (const [i, stage] of migrator.stages.entries()) {
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map()];
-    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness);
+    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, stored);
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;
@@ -123,7 +123,8 @@ function nextBase(
       (pass.agreed.has(cell) ? fresh : carried).push(...entries);
       for (const { pattern, path } of cell.sources.filter((source) => !finishes && isDoubted(migrator, source.pattern)))
         watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
-      if (finishes && cell.sources.length === 0 && cell.slot.isSet) notes.push(...entries);
+      if (finishes && cell.slot.isSet && cell.sources.every(({ digest, base }) => !digest && !base.paths))
+        notes.push(...entries);
     }
   }
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
@@ -177,8 +178,15 @@ function written(
   return equal(object, input) ? input : object;
 }
 
-function mayWrite({ slot, path, now, value, verdict, sources }: Cell, { target }: Migrator, limits: Limits): boolean {
+function mayWrite(
+  { slot, path, now, value, verdict, sources }: Cell,
+  { target, bridge }: Migrator,
+  limits: Limits,
+): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
+  // A later stage drops what has been retyped here, so the bridge has no room for it.
+  if (limits.mode !== "finishes" && isObject(now) && misfits(value ?? {}, nodeAt(bridge, path)).includes("type"))
+    return false;
   // An older owner's own steps know only part of what a newer one has put in their targets.
   const mayRefresh = limits.mode !== "fills" || slot.steps.some(({ isReverse }) => isReverse);
   if (verdict === "fill" || (verdict === "stale" && mayRefresh) || (sources.length > 0 && onlyAdds(now, value)))
@@ -210,9 +218,7 @@ function entriesFor(
     (slot.adds && verdict === "old");
   const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
   const entry = (end: End, more: Digests): Entry => {
-    const paths =
-      short(valueAt(within, end.path)) &&
-      (sources.find((source) => source === end)?.digest ?? short(valueAt(within, end.path)));
+    const paths = short(valueAt(within, end.path));
     const sent = paths && sources.length === 1 && witness.isSent(end.path) ? "1" : undefined;
     return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
   };

@@ -45,7 +45,11 @@ export function stagesOf(steps: readonly Step[], shapes: Shapes): Stage[] {
     group.push(step);
     sharing = { until: Math.max(until, sharing?.until ?? 0), group };
   }
-  return groups.map((group, i) => stageOf(group, groups.slice(0, i).flat(), groups.slice(i + 1).flat()));
+  const stages = groups.map((group, i) => stageOf(group, groups.slice(0, i).flat(), groups.slice(i + 1).flat()));
+  const slots = stages.flatMap((stage) => stage.slots);
+  // A field would make the object that it is in, and so waits with that.
+  for (const slot of slots) slot.isPost ||= slots.some((at) => at.isPost && isFieldOf(slot.target, at.target));
+  return stages;
 }
 
 /** Whether the order of two steps may matter. */
@@ -61,9 +65,11 @@ function isTied(a: Step, b: Step): boolean {
 /** Whether a step needs what these have written to be settled first. */
 function begins(step: Step, group: Step[], { bridge, isOffline }: Shapes): boolean {
   const reads = step.vacates ? [step.path] : step.kind === "set" ? inputsOf(step) : [];
-  const middle = group
-    .flatMap((at) => (at.target && (at.vacates || at.kind === "set") ? [at.target] : []))
-    .flatMap((target) => reads.flatMap((read) => (overlaps(read, target) ? [longer(read, target)] : [])));
+  const targets = group.flatMap(({ target, vacates, kind }) => (target && (vacates || kind === "set") ? [target] : []));
+  const read = targets.flatMap((target) => reads.flatMap((at) => (overlaps(at, target) ? [longer(at, target)] : [])));
+  // A field that is put into a moved object gets a base and a fence of its own.
+  const written = (step.vacates || step.kind === "set") && step.target ? step.target : [];
+  const middle = read.length === 0 && targets.some((target) => isFieldOf(written, target)) ? [written] : read;
   return (
     group[0]?.isReverse !== step.isReverse ||
     [step, ...group].some(dropsItems) ||
@@ -144,6 +150,14 @@ function outside(end: Pattern, other: Pattern): Pattern {
       typeof key === "number" || (typeof key === "symbol" && !equal(end.slice(0, i + 1), other.slice(0, i + 1))),
   );
   return cut < 0 ? end : end.slice(0, cut);
+}
+
+function isFieldOf(path: Pattern, object: Pattern): boolean {
+  return (
+    path.length > object.length &&
+    startsWith(path, object) &&
+    path.slice(object.length).every((key) => typeof key === "string")
+  );
 }
 
 function shorter(a: Pattern, b: Pattern): Pattern {

@@ -66,7 +66,7 @@ export class Run implements Draft {
   private budget?: number;
 
   constructor(
-    private readonly input: KubeObject,
+    readonly input: KubeObject,
     readonly steps: readonly Step[],
     readonly shapes: Shapes,
     private readonly options: Options,

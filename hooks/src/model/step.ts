@@ -28,6 +28,8 @@ export interface StepHead {
   description: string;
   /** For a step that takes something away: what was read that lets it go. */
   evidence?: readonly string[];
+  /** Whether work comes of it that only the next plan can have. */
+  leadsOn?: boolean;
   /** Tells apart steps of one action that have no CRD or object. */
   fingerprint?: string;
 }

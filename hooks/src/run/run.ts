@@ -87,8 +87,8 @@ export class Run {
         this.executor.disturbed = true;
         continue;
       }
-      const repairs = steps.some(({ action }) => action === "mark-stored-versions");
-      if (steps.length === plan.steps.length && LAST_WAVES.includes(wave) && !repairs) return;
+      const leadsOn = steps.some((step) => step.leadsOn);
+      if (steps.length === plan.steps.length && LAST_WAVES.includes(wave) && !leadsOn) return;
     }
   }
 

@@ -21,6 +21,7 @@ import { prune } from "../../../hooks/src/schema/coerce.js";
 import { toCel } from "../../../hooks/src/schema/validate/cel/documents.js";
 import { resetBudget } from "../../../hooks/src/schema/validate/cel/budget.js";
 import { compileProgram } from "../../../hooks/src/schema/validate/cel/program.js";
+import { misfits } from "../../../hooks/src/schema/misfits.js";
 import type { Shipment, World } from "./history.js";
 import { releaseOf, type Shape } from "./releases.js";
 
@@ -97,9 +98,11 @@ export class InMemory implements World {
     );
   }
 
-  /** False if a fence rejects it. */
+  /** False if its types, or a fence, reject it. */
   private store(object: any, version: string): boolean {
     const stored = this.pruned(object, version);
+    if (misfits(stored.spec, schemaOf(versionNamed(this.live!.spec, version)!).properties!.spec).includes("type"))
+      return false;
     const rules = schemaOf(versionNamed(this.live!.spec, version)!)["x-kubernetes-validations"] ?? [];
     const variables = { self: toCel(stored), oldSelf: toCel(this.object) };
     for (const { rule } of rules.filter(({ optionalOldSelf }) => this.object && !optionalOldSelf)) {

@@ -78,7 +78,9 @@ export class Oracle {
       const { item, value } = write;
       if (item !== undefined && !after.spec.items.some(({ name }) => name === item)) this.writes.delete(key);
       if (!this.writes.has(key) || value === undefined || holds(after, item, value)) continue;
-      if (holds(before, item, value) && this.isCarried(write, by) && !write.others.includes(undefined))
+      const winner = write.rivals.find((rival) => this.isSettled(write) && holds(after, item, rival));
+      if (winner !== undefined) Object.assign(write, { value: winner, rivals: [] });
+      else if (holds(before, item, value) && this.isCarried(write, by) && !write.others.includes(undefined))
         throw new Error(`a write by release ${by} has erased ${value}`);
       write.others = [undefined, ...write.earlier];
     }
@@ -119,12 +121,8 @@ export class Oracle {
       const { item, value, rivals, others } = write;
       const field = this.fieldIn(version, write);
       const steps = this.stepsOf(write);
-      // Law 3: `onConflict` settles a conflict, and under `status` the running operator does.
-      const isSettled =
-        steps.some((kind) => kind.startsWith("keep")) ||
-        this.releases.some((_, i) => this.fieldIn(i, write)?.holder === "status");
       const inTheWay = writes.flatMap((other) => (this.areNamesakes(write, other) ? (other.value ?? []) : []));
-      const settled = isSettled ? [...rivals, ...inTheWay] : [];
+      const settled = this.isSettled(write) ? [...rivals, ...inTheWay] : [];
       const isDropped =
         this.releases[version].dropped.includes(write.field) ||
         (!!field?.isOddOnly && value !== undefined && value % 2 === 0);
@@ -158,9 +156,12 @@ export class Oracle {
       const isOutranked = owners.some((index) => index > version);
       if (!field || isOutranked || (isLate && (phase === "pre" || owners.length > 0))) continue;
       const seen = valueIn(after, this.releases[version], write);
-      const accepted = [value, ...settled, ...others, ...(value === undefined ? inTheWay : [])].map((one) =>
-        field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one,
-      );
+      const accepted = [
+        value,
+        ...settled,
+        ...others,
+        ...(value === undefined || others.includes(undefined) ? inTheWay : []),
+      ].map((one) => (field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one));
       if (
         value === seen ||
         others.includes(seen) ||
@@ -172,6 +173,14 @@ export class Oracle {
       if (!this.isCarried(write, version) && (value === undefined || holds(after, item, value))) continue;
       throw new Error(`release ${version} reads ${seen} in field ${write.field}, not ${value}`);
     }
+  }
+
+  /** Law 3: `onConflict` settles a conflict, and under `status` the running operator does. */
+  private isSettled(write: Write): boolean {
+    return (
+      this.stepsOf(write).some((kind) => kind.startsWith("keep")) ||
+      this.releases.some((_, i) => this.fieldIn(i, write)?.holder === "status")
+    );
   }
 
   private noteMeeting(releases: number[]): void {

@@ -183,7 +183,7 @@ export function strandedSteps(crd: ScannedCrd, context: PlanContext): Step[] {
   const missing = removed.filter((version) => !versionNamed(live.spec, version.name));
   const spec = { ...live.spec, versions: [...live.spec.versions, ...missing.map((at) => ({ ...at, served: false }))] };
   const write = advance(crd, spec, { stage: "bridge" }, context);
-  const common = { wave: "prepare", crd: name } as const;
+  const common = { wave: "prepare", crd: name, leadsOn: true } as const;
   const description = `put ${names.join(", ")} back, as objects are still stored in it`;
   const versions = [...names, storageVersion(live.spec).name];
   return [

@@ -35,7 +35,7 @@ import * as objects from "./object-steps.js";
 import { isRollingOut, type Advance } from "./record.js";
 import { cleared, decideRemoval } from "../removal/gate.js";
 import { defaultChanged } from "../rules/default-changed.js";
-import { migrationAmbiguous } from "../rules/migration-doubts.js";
+import { migrationAmbiguous, needlessSteps } from "../rules/migration-doubts.js";
 import { migrationsIrreversible } from "../rules/migration-irreversible.js";
 import { migrationUnfinished } from "../rules/migration-unfinished.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
@@ -175,7 +175,15 @@ function bridged(crd: ScannedCrd, route: Route, context: PlanContext): Part {
   if (differsFromLive(first, upgrade)) {
     const what = change ?? (caBundleOf(first.spec) === caBundleOf(live.spec) ? undefined : "trust the new CA too");
     const description = what ? `bridge: ${what}` : "record this release";
-    opening.push({ wave: "prepare", action: what ? "bridge" : "record", crd: name, description, write: first });
+    const leadsOn = needlessSteps(crd).length > 0;
+    opening.push({
+      wave: "prepare",
+      action: what ? "bridge" : "record",
+      crd: name,
+      description,
+      write: first,
+      leadsOn,
+    });
   }
   const copies = objects.copyPart(crd, change !== undefined, context);
   const steps = [...opening, ...copies.steps, ...middle];

@@ -33,7 +33,10 @@ export function withMarks(
   const ends = endsOf(migrator).filter(({ path }) => expand(made, path).length > 0);
   const hasSource = ends.some(({ isSource }) => isSource);
   const changes = !equal(made, withoutMarks(stored));
-  if (!changes && !hasSource) return stored;
+  // The spare copies of an upgrade would get a write past the fences of its rollback.
+  const hasOthersSpares =
+    migrator.steps[0]?.isReverse && [stored, stored.status].some((half) => valueAt(half, [SPARE]));
+  if (!changes && !hasSource && !hasOthersSpares) return stored;
   const object = contentCopy(made);
   const changesStatus = !equal(made.status, withoutMarks(stored).status);
   for (const half of [[], ["status"]]) {

@@ -29,7 +29,6 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
   const { stored, migrated, unplaced } = object;
   const common = { severity: "error", object: objectName(stored) } as const;
   const lost = (object.isBlocked ? unplaced : []).filter(({ moved, isDefault }) => moved && !isDefault);
-  const isStable = object.isUnstable ? false : object.isBegun || undefined;
   const losses = lost.map(({ path, origin, value }) => ({
     ...common,
     code: "migration-loses-value",
@@ -37,7 +36,7 @@ export function migrationFindings(object: MigratedObject, { migrator }: ObjectVi
     message: `${quoteValue(value)} would move to ${formatPath(path)}, which the new schema lacks`,
     remedy: "Remove the value from the object, or add a step that moves or drops it.",
   }));
-  return [...(migrator ? stepFindings(object.content, migrated, migrator, isStable) : []), ...losses];
+  return [...(migrator ? stepFindings(object.content, migrated, migrator, object.isUnstable) : []), ...losses];
 }
 
 /** What the steps themselves have against an object. */
@@ -45,7 +44,7 @@ export function stepFindings(
   stored: KubeObject,
   { faults, merges }: Migrated,
   migrator: Migrator,
-  isStable?: boolean,
+  isUnstable = false,
 ): Finding[] {
   const common = { severity: "error", object: objectName(stored) } as const;
   const found = faults.map((fault): Finding => {
@@ -72,7 +71,7 @@ export function stepFindings(
         : "Give both paths the same value, or remove one of them.",
     };
   });
-  if (found.length > 0 || (isStable ?? isRepeatable(stored, migrator))) return found;
+  if (found.length > 0 || (!isUnstable && isRepeatable(merges[0]?.run.input ?? stored, migrator))) return found;
   const message = "would change again each time that the migrations run";
   const remedy =
     "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";

@@ -11,7 +11,7 @@ import type { MigrationMode } from "../../model/migration.js";
 import { formatPath, overlaps, valueAt, type Path } from "../../model/path.js";
 import { defaultValue, fillDefaults, prune, type Pruned } from "../../schema/coerce.js";
 import { nodeAt } from "../../schema/walk.js";
-import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
+import { isAhead } from "../assess/crd-state.js";
 import type { CrdUpgrade, ObjectView } from "../assess/types.js";
 import { withMarks, withoutMarks } from "../fences/marks.js";
 import { isTooLarge } from "../rules/object-too-large.js";
@@ -70,11 +70,6 @@ export class MigratedObject {
   get isBlocked(): boolean {
     const loses = !this.view.undone && this.unplaced.some((at) => at.moved && !at.isDefault);
     return loses || this.migrated.faults.length > 0;
-  }
-
-  /** Whether this very release has checked the object, and copied it. */
-  get isBegun(): boolean {
-    return hasBase(this.stored) && isWrittenForRelease(this.upgrade.state);
   }
 
   /** Where the stored object has the value that ends up at a path. */

@@ -87,7 +87,9 @@ export function stepsRecalled({ view, state, record, me }: CrdUpgrade): Set<stri
   const hasEnded = state.kind === "retaining" || (state.kind === "rolled-back" && record?.reversedFor === me.content);
   if (undone)
     return new Set(
-      migrator.steps.filter(({ kind, value }) => !hasEnded && (kind !== "move" || value)).map(({ id }) => id),
+      migrator.steps
+        .filter(({ kind, value }) => kind === "default" || (!hasEnded && (kind !== "move" || value)))
+        .map(({ id }) => id),
     );
   const unfenced = endsOf(migrator).filter(
     ({ path, isSource }) => isSource && (itemsSeen(path) > 0 || !fencedIn(fenced).includes(formatPath(path))),
