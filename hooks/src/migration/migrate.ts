@@ -73,7 +73,7 @@ export function migrate(
   let staying = new Map<Path, Json | undefined>();
   for (const [i, stage] of migrator.stages.entries()) {
     // Once an item may have been dropped, an index means another item to each pass.
-    if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map()];
+    if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map<Path, Json>()];
     const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, stored);
     pass.merges.push(result);
     pass.faults.push(...result.faults);
@@ -184,8 +184,8 @@ function mayWrite(
   limits: Limits,
 ): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
-  // A later stage drops what has been retyped here, so the bridge has no room for it.
-  if (limits.mode !== "finishes" && isObject(now) && misfits(value ?? {}, nodeAt(bridge, path)).includes("type"))
+  // The bridge has only one type for a field that a later stage drops, or that a newer owner has retyped.
+  if (limits.mode !== "finishes" && isObject(value) && misfits(value, nodeAt(bridge, path)).includes("type"))
     return false;
   // An older owner's own steps know only part of what a newer one has put in their targets.
   const mayRefresh = limits.mode !== "fills" || slot.steps.some(({ isReverse }) => isReverse);

@@ -1,7 +1,7 @@
 import { equal } from "../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../model/path.js";
 import { hasPlace } from "../schema/walk.js";
-import { destination, inputsOf, isMove, lastReader, type Shapes, type Step } from "./step.js";
+import { destination, inputsOf, lastReader, type Shapes, type Step } from "./step.js";
 
 /** A path of the new shape that steps write, and the paths of the old shape that its value comes from. */
 export interface Slot {
