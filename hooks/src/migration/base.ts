@@ -15,6 +15,8 @@ const TABLES = ["paths", "sets", "back", "sent"] as const;
 /** Of one end, when the ends last agreed: digests of what it held, of what `up` or `down` gave it, and whether a manifest had it. */
 export type Digests = Partial<Record<(typeof TABLES)[number], string>>;
 export type End = { pattern: Pattern; path: Path };
+/** An end's part of the next base, and the object in which its list item is known. */
+export type Entry = End & { digests: Digests; within: KubeObject };
 /** By a pattern's text, then by the indexes that stand for its wildcards. */
 type Table = Record<string, Record<string, string>>;
 
@@ -54,11 +56,7 @@ export class Base {
   }
 
   /** The object with these digests in place of those of the `replaced` paths. */
-  write(
-    object: KubeObject,
-    entries: (End & { digests: Digests; within: KubeObject })[],
-    replaced = this.ends,
-  ): KubeObject {
+  write(object: KubeObject, entries: Entry[], replaced = this.ends): KubeObject {
     const known = new Set([...replaced, ...entries.map(({ pattern }) => pattern)].map(formatPath));
     const lists = [...new Set(entries.map(({ pattern }) => listOf(pattern)))].filter(Boolean);
     const isKept = ([text]: [string, unknown]): boolean =>

@@ -1,5 +1,5 @@
 import { contentCopy, put } from "../../migration/edit.js";
-import type { Cell } from "../../migration/merge.js";
+import type { Cell } from "../../migration/cell.js";
 import type { Migrated, Migrator } from "../../migration/migrate.js";
 import type { Schema } from "../../model/crd.js";
 import { equal, isObject, type JsonObject } from "../../model/json.js";

@@ -1,5 +1,5 @@
 import { savedFinder } from "../../migration/items.js";
-import type { Witness } from "../../migration/merge.js";
+import type { Witness } from "../../migration/facts.js";
 import { fieldPathOf, ownsField } from "../../migration/ownership.js";
 import { deployerEntries, isOurs, lastApplied, type DeployerClaim } from "../../model/deployer.js";
 import { fingerprint } from "../../model/json.js";

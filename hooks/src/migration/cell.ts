@@ -1,0 +1,101 @@
+import type { Schema } from "../model/crd.js";
+import type { Json } from "../model/json.js";
+import type { KubeObject } from "../model/kube.js";
+import { EACH, valueAt, type Path, type Pattern } from "../model/path.js";
+import { coerce } from "../schema/coerce.js";
+import { short, type Base, type Digests, type End } from "./base.js";
+import type { Witness } from "./facts.js";
+import { onlyAdds } from "./parts.js";
+import type { Slot } from "./slots.js";
+
+/** One slot, in one list item. */
+export interface Cell extends End {
+  slot: Slot;
+  sources: (End & { base: Digests; digest?: string })[];
+  base: Digests;
+  /** What the target holds, and what `up` gave it last time. */
+  now?: Json;
+  gave?: string;
+  /** Whether it is crdlift's own copy, unedited. */
+  isCopy: boolean;
+  /** The ends that have gone since the base. */
+  gone: Path[];
+  isWithdrawn: boolean;
+  verdict: Verdict;
+  /** What the target is to hold. */
+  value?: Json;
+}
+
+/** `stale` is a target that its source has overtaken, and `old` one that is overwritten on other grounds. */
+export type Verdict = "agreed" | "fill" | "stale" | "old" | "new" | "conflict";
+
+/** One side of a merge. Values are compared as the server would show them: pruned, and with their defaults. */
+export interface Side {
+  object: KubeObject;
+  shownAt: (path: Path) => Json | undefined;
+}
+
+export function sideOf(object: KubeObject, bridge: Schema): Side {
+  const shown = coerce({ ...object, metadata: { ...object.metadata, managedFields: undefined } }, bridge).object;
+  const shownAt = (path: Path): Json | undefined =>
+    valueAt(object, path) === undefined ? undefined : (valueAt(shown, path) ?? valueAt(object, path));
+  return { object, shownAt };
+}
+
+export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
+  const bound = (pattern: Pattern): End => ({
+    pattern,
+    path: pattern.map((key, i) => (key === EACH ? path[i] : key)) as Path,
+  });
+  return [{ pattern: target, path }, ...sources.map(bound)];
+}
+
+/** What a slot's ends hold in an object, beside what they held at the base. `original` is from before the first stage. */
+export function cellAt(
+  side: Side,
+  original: KubeObject,
+  slot: Slot,
+  path: Path,
+  digests: Base,
+  witness: Witness,
+): Cell {
+  const { object, shownAt } = side;
+  // That an earlier stage has taken its own sources out of this one is no edit.
+  const digestAt = (at: Path): string | undefined =>
+    short(
+      shownAt(at) !== undefined && onlyAdds(shownAt(at), valueAt(original, at)) ? valueAt(original, at) : shownAt(at),
+    );
+  const ends = endsAt(slot, path);
+  const [found = {}, ...bases] = digests.find(object, ends) ?? [];
+  const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: digestAt(end.path) }));
+  const now = shownAt(path);
+  const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
+  const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;
+  const gave = slot.steps[0]?.isReverse ? base.back : base.sets;
+  const all = [{ path, base }, ...sources];
+  const gone = all.filter((end) => end.base.paths && valueAt(object, end.path) === undefined);
+  // Law 4: one end gone is no removal, unless the manifest that had it now names neither.
+  const left = all.filter((end) => valueAt(object, end.path) !== undefined);
+  const isWithdrawn =
+    all.length === 2 &&
+    left.some(
+      (end) =>
+        gone[0]?.base.sent &&
+        short(valueAt(object, end.path)) === end.base.paths &&
+        witness.isWithdrawn(gone[0].path, end.path),
+    );
+  const hasOrigin = sources.some((end) => end.base.paths) || slot.steps.some(({ kind }) => kind !== "move");
+  const isCopy = now !== undefined && gave !== undefined && short(now) === gave && hasOrigin;
+  return {
+    ...ends[0],
+    slot,
+    sources,
+    base,
+    now,
+    gave,
+    isCopy,
+    gone: gone.map((end) => end.path),
+    isWithdrawn,
+    verdict: "agreed",
+  };
+}

@@ -1,0 +1,79 @@
+import type { KubeObject } from "../model/kube.js";
+import { expand, formatPath, overlaps, valueAt } from "../model/path.js";
+import { fillDefaults, prune } from "../schema/coerce.js";
+import { EDITED, short, type Digests, type End, type Entry } from "./base.js";
+import type { Cell } from "./cell.js";
+import { contentCopy } from "./edit.js";
+import { isDoubted, type Witness } from "./facts.js";
+import { restoredIn } from "./merge.js";
+import type { Limits, Migrated, Migrator } from "./pass.js";
+import { dropsItems } from "./slots.js";
+
+/** `objects` are as each stage has left it. Of two entries for one path, the later counts. */
+export function nextBase(
+  pass: Migrated,
+  objects: KubeObject[],
+  migrator: Migrator,
+  limits: Limits,
+  witness: Witness,
+): Entry[] {
+  const { stages, bridge, isOffline } = migrator;
+  const finishes = limits.mode === "finishes";
+  const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
+  let hasSources = false;
+  for (const [i, result] of pass.merges.entries()) {
+    const shift = stages.findIndex(({ steps }, later) => later > i && steps.some(dropsItems));
+    const within = contentCopy(objects[shift - 1] ?? pass.object);
+    hasSources ||= !!stages[i]?.sources.some(({ pattern }) => expand(within, pattern).length > 0);
+    // The server will fill in defaults, and the digests must be of what it stores.
+    if (!isOffline) prune(within, bridge);
+    fillDefaults(within, bridge);
+    // A copy is made anew at each pass, so a value is none if what it came from has been taken, or is in a backup.
+    const spent = stages[i]?.slots.filter(({ sources, inputs }) =>
+      pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
+    );
+    const recalled = restoredIn(result.run);
+    for (const cell of result.cells) {
+      const isSpent = spent?.includes(cell.slot) || recalled.has(formatPath(cell.path));
+      const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
+      (pass.agreed.has(cell) ? fresh : carried).push(...entries);
+      for (const { pattern, path } of cell.sources.filter((source) => !finishes && isDoubted(migrator, source.pattern)))
+        watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
+      if (finishes && cell.slot.isSet && cell.sources.every(({ digest, base }) => !digest && !base.paths))
+        notes.push(...entries);
+    }
+  }
+  const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
+  return [...(hasSources || !finishes ? [...watched, ...fresh, ...carried] : []), ...others.flat(), ...notes];
+}
+
+/** A cell's part of the next base. Until its ends agree again, that is the one that it had. */
+function entriesFor(
+  cell: Cell,
+  agrees: boolean,
+  isSpent: boolean,
+  within: KubeObject,
+  limits: Limits,
+  witness: Witness,
+): Entry[] {
+  const { slot, path, pattern, sources, base, verdict } = cell;
+  if (!agrees) return base.paths ? [cell, ...sources].map((end) => ({ ...end, digests: end.base, within })) : [];
+  const now = short(valueAt(within, path));
+  const hasSource = sources.some((source) => valueAt(within, source.path) !== undefined);
+  const isOurs = verdict === "fill" || (cell.isCopy && cell.gone.length === 0) || (verdict === "stale" && !!cell.gave);
+  if (!hasSource && !(slot.mayTurn && (isOurs || base.paths || (slot.isSet && limits.mode === "finishes")))) return [];
+  // Law 7: a second `up` would overwrite an edit, or add the same value again.
+  const isOnce =
+    (slot.isSet && (limits.mode === "finishes" || base.paths === EDITED) && !hasSource) ||
+    (slot.adds && verdict === "old");
+  const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
+  const entry = (end: End, more: Digests): Entry => {
+    const paths = short(valueAt(within, end.path));
+    const sent = paths && sources.length === 1 && witness.isSent(end.path) ? "1" : undefined;
+    return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
+  };
+  return [
+    entry({ pattern, path }, { ...gave, ...(isOnce && now && { paths: EDITED }) }),
+    ...sources.map((source) => entry(source, {})),
+  ];
+}

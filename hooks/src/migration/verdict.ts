@@ -1,0 +1,85 @@
+import { clone, equal, isObject, type Json } from "../model/json.js";
+import type { KubeObject } from "../model/kube.js";
+import { overlaps, valueAt, type Path } from "../model/path.js";
+import { hasPlace, nodeAt } from "../schema/walk.js";
+import { short } from "./base.js";
+import type { Cell, Side, Verdict } from "./cell.js";
+import { isDoubted, isNewField, type Circumstances, type Witness } from "./facts.js";
+import { onlyAdds, withFieldsOf } from "./parts.js";
+import { destination, isMove } from "./step.js";
+
+/** Gives a cell its verdict and its value. The side that wins keeps those of the other's fields that it can't have removed. */
+export function settle(cell: Cell, object: KubeObject, given: Side, facts: Circumstances, witness: Witness): void {
+  const { sources, path, now } = cell;
+  const value = valueAt(given.object, path);
+  const verdict = (cell.verdict = verdictOn(cell, object, given.shownAt(path), facts));
+  const stays = verdict === "new" || verdict === "agreed";
+  cell.value = stays ? valueAt(object, path) : value;
+  if (now === undefined || value === undefined || sources.length === 0) return;
+
+  // Law 4, field by field: a typed update may have dropped an end, and a patch have brought back only a part of it.
+  const isPart = (end: Path, isReborn: boolean): boolean =>
+    (isNewField(facts, path) && !!witness.mayBePart?.(end)) || (isReborn && !witness.isSent(end));
+  const isOutsideLists = (below: Path): boolean => below.every((key) => typeof key === "string");
+  if (stays) {
+    const isPartial = isPart(path, !cell.base.paths && sources.some(({ base }) => base.paths));
+    // What the bridge has no place for is on its way to a later stage.
+    const isKept = (below: Path): boolean =>
+      isOutsideLists(below) && (isPartial || !hasPlace(facts.bridge, [...path, ...below]));
+    if (isObject(value)) cell.value = withFieldsOf(clone(cell.value ?? now), value, isKept);
+    return;
+  }
+  cell.value = withFieldsOf(clone(value), now, (below) => isOnlyInTarget(cell, below, facts));
+  if (verdict === "conflict" && equal(cell.value, now)) cell.verdict = "new";
+  const mayErase =
+    verdict === "stale" &&
+    path[0] !== "status" &&
+    sources.some((end) => end.digest && isPart(end.path, !end.base.paths));
+  if (cell.value === undefined || (mayErase && !equal(withFieldsOf(clone(value), now, isOutsideLists), cell.value)))
+    cell.verdict = "conflict";
+}
+
+function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, facts: Circumstances): Verdict {
+  const { slot, path, base, now, gave, gone } = cell;
+  const sources = cell.sources.filter(({ digest }) => digest);
+  const edited = sources.filter(({ digest, base }) => digest !== base.paths);
+  if (equal(given, now)) return "agreed";
+  if (edited.some(({ pattern }) => isDoubted(facts, pattern)) && facts.mayBeNew?.(base.paths !== undefined))
+    return "conflict";
+  if (now === undefined) return "fill";
+  if (cell.isWithdrawn || (cell.isCopy && gone.length === 0)) return "stale";
+  if (sources.length === 0 && !slot.isSet && !slot.adds) return "old";
+
+  if (base.paths !== undefined) {
+    // The result shows an edit to any input, unless the target is one of them, or a source is missing from it.
+    const showsInputs = gave !== undefined && slot.inputs.length > 0 && !slot.adds && gone.length === 0;
+    // Neither end has changed, but the bridge has room for more, or there are more steps.
+    if (short(now) === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
+    if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";
+    if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
+    if (gone.length > 0 && onlyAdds(now, given)) return "old";
+  } else if (slot.adds || onlyAdds(now, given)) return "old";
+  // Where the new schema still has a default at the old path, the server puts it back after every move.
+  else if (
+    sources.length > 0 &&
+    sources.every((at) => equal(valueAt(object, at.path), nodeAt(facts.target, at.path)?.default))
+  )
+    return "new";
+
+  const isMovedHere = slot.steps.some((step) => isMove(step) && step.vacates && equal(step.target, slot.target));
+  const isSet = slot.isSet && base.paths === undefined && !(isMovedHere && sources.length > 0);
+  const byDefault = isSet ? (isNewField(facts, path) ? "keepNew" : "keepOld") : undefined;
+  const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
+  if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
+  // An operator writes its status again and again, so two of them would conflict in every upgrade.
+  return [cell, ...sources].every((end) => end.path[0] === "status") ? (facts.running ?? "new") : "conflict";
+}
+
+/** Whether a field of the target has no place in a source, and no step writes it. */
+function isOnlyInTarget({ slot: { steps }, sources, path }: Cell, below: Path, { bridge }: Circumstances): boolean {
+  const isWritten = steps.some(({ target = [], value }, i) => {
+    const home = destination(target, steps.slice(i + 1)) ?? [];
+    return (value || home.length > path.length) && overlaps(home, [...path, ...below]);
+  });
+  return !isWritten && !sources.some((source) => hasPlace(bridge, [...source.path, ...below]));
+}
