@@ -174,7 +174,7 @@ scenario("post takes nothing away until the operator has rolled out, and waits f
       body: { metadata: { name: "operator", labels }, spec },
     });
   }
-  const stuck = await w.ship(w.crd(), { flags: ["--timeout=12s"], exits: 3 });
+  const stuck = await w.ship(w.crd(), { flags: ["--timeout=28s"], exits: 3 });
   expect(stuck.findings.at(-1)).toMatchObject({
     code: "wait-timed-out",
     message: expect.stringContaining("Deployment operator"),

@@ -49,7 +49,7 @@ scenario("a version stays served while a client has a watch open on it", async (
     };
     while (isRunning) await watch().catch(() => sleep(100));
   })();
-  expect(await post({ flags: ["--timeout=40s"] })).toEqual(kept("watch"));
+  expect(await post()).toEqual(kept("watch"));
   isRunning = false;
   await w.put("b", {});
   await w.remove("b");

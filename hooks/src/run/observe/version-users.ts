@@ -51,6 +51,8 @@ export class VersionUsers {
     this.undecidedUntil = 0;
     if (dropped.length === 0) return new Map();
     const { cluster } = this.context;
+    // A write to a CRD closes its watches, and their clients need a moment to come back.
+    await cluster.sleep(cluster.swaps.msLeft());
     const [discovery, metrics, pods] = await Promise.all([
       discover(cluster),
       cluster.text({ path: "/metrics" }).catch(ignoring(403, 404)),
