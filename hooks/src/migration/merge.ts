@@ -41,7 +41,7 @@ export function merge(
     for (const { sources } of kept) for (const { path } of sources) remove(old, path);
     for (const { path, value } of kept) put(old, path, clone(value ?? null));
     const settled = new Set(kept.map(({ path }) => formatPath(path)));
-    const again = sideOf(up(old, stage.steps, facts, { ...options, settled }).object, facts.bridge);
+    const again = sideOf(up(old, stage.steps, facts, { ...options, settled, stored: undefined }).object, facts.bridge);
     const slots = [...new Set(kept.map(({ slot }) => slot))];
     for (const cell of cells.filter(({ path }) => valueAt(again.object, path) !== undefined)) {
       const builds = slots.some(

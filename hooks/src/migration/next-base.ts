@@ -1,5 +1,5 @@
 import type { KubeObject } from "../model/kube.js";
-import { expand, formatPath, overlaps, valueAt } from "../model/path.js";
+import { expand, formatPath, overlaps, startsWith, valueAt, type Pattern } from "../model/path.js";
 import { fillDefaults, prune } from "../schema/coerce.js";
 import { EDITED, short, type Digests, type End, type Entry } from "./base.js";
 import type { Cell } from "./cell.js";
@@ -39,12 +39,17 @@ export function nextBase(
       (pass.agreed.has(cell) ? fresh : carried).push(...entries);
       for (const { pattern, path } of cell.sources.filter((source) => !finishes && isDoubted(migrator, source.pattern)))
         watched.push({ pattern, path, within, digests: { paths: short(valueAt(within, path)) } });
-      if (finishes && cell.slot.isSet && cell.sources.every(({ digest, base }) => !digest && !base.paths))
-        notes.push(...entries);
+      // A `set` would run again unless its source has gone, and a `default` brings that back.
+      const isSourceless = cell.sources.every(({ pattern }) => isDefaulted(migrator, pattern));
+      if (finishes && cell.slot.isSet && isSourceless) notes.push(...entries);
     }
   }
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
   return [...(hasSources || !finishes ? [...watched, ...fresh, ...carried] : []), ...others.flat(), ...notes];
+}
+
+function isDefaulted({ steps }: Migrator, source: Pattern): boolean {
+  return steps.some(({ kind, path }) => kind === "default" && startsWith(source, path));
 }
 
 /** A cell's part of the next base. Until its ends agree again, that is the one that it had. */
