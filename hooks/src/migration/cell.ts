@@ -61,10 +61,10 @@ export function cellAt(
 ): Cell {
   const { object, shownAt } = side;
   // That an earlier stage has taken its own sources out of this one is no edit.
-  const digestAt = (at: Path): string | undefined =>
-    short(
-      shownAt(at) !== undefined && onlyAdds(shownAt(at), valueAt(original, at)) ? valueAt(original, at) : shownAt(at),
-    );
+  const digestAt = (at: Path): string | undefined => {
+    const [value, before] = [shownAt(at), valueAt(original, at)];
+    return short(value !== undefined && onlyAdds(value, before) ? before : value);
+  };
   const ends = endsAt(slot, path);
   const [found = {}, ...bases] = digests.find(object, ends) ?? [];
   const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: digestAt(end.path) }));

@@ -17,17 +17,17 @@ export function nextBase(
   limits: Limits,
   witness: Witness,
 ): Entry[] {
-  const { stages, bridge, isOffline } = migrator;
+  const { stages } = migrator;
+  const stored = new Map<KubeObject, KubeObject>();
   const finishes = limits.mode === "finishes";
   const [watched, fresh, carried, notes]: [Entry[], Entry[], Entry[], Entry[]] = [[], [], [], []];
   let hasSources = false;
   for (const [i, result] of pass.merges.entries()) {
     const shift = stages.findIndex(({ steps }, later) => later > i && steps.some(dropsItems));
-    const within = contentCopy(objects[shift - 1] ?? pass.object);
-    hasSources ||= !!stages[i]?.sources.some(({ pattern }) => expand(within, pattern).length > 0);
-    // The server will fill in defaults, and the digests must be of what it stores.
-    if (!isOffline) prune(within, bridge);
-    fillDefaults(within, bridge);
+    const object = objects[shift - 1] ?? pass.object;
+    hasSources ||= !!stages[i]?.sources.some(({ pattern }) => expand(object, pattern).length > 0);
+    const within = stored.get(object) ?? asStored(object, migrator);
+    stored.set(object, within);
     // A copy is made anew at each pass, so a value is none if what it came from has been taken, or is in a backup.
     const spent = stages[i]?.slots.filter(({ sources, inputs }) =>
       pass.taken.some((path) => [...sources, ...inputs].some((read) => overlaps(read, path))),
@@ -46,6 +46,14 @@ export function nextBase(
   }
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
   return [...(hasSources || !finishes ? [...watched, ...fresh, ...carried] : []), ...others.flat(), ...notes];
+}
+
+/** The server will prune and fill in defaults, and the digests must be of what it stores. */
+function asStored(object: KubeObject, { bridge, isOffline }: Migrator): KubeObject {
+  const copy = contentCopy(object);
+  if (!isOffline) prune(copy, bridge);
+  fillDefaults(copy, bridge);
+  return copy;
 }
 
 function isDefaulted({ steps }: Migrator, source: Pattern): boolean {

@@ -21,12 +21,15 @@ export function progressOf(record: CrdRecord | undefined): MigrationProgress {
 }
 
 export function withProgress(record: CrdRecord, { steps: byId, ...rest }: MigrationProgress): CrdRecord {
-  const [keys, twins] = [new Map<string, string>(), {} as typeof byId];
+  const [keys, firsts] = [new Map<string, string>(), new Map<string, string>()];
+  const twins: typeof byId = {};
   // A step with the same content as an earlier one has its key too, and so goes by its id.
   for (const { id, key } of stepsOf(record.migrations)) {
-    const first = [...keys].find(([, other]) => other === key)?.[0];
-    if (first === undefined) keys.set(id, key);
-    else if (byId[first]) twins[id] = "undone";
+    const first = firsts.get(key);
+    if (first === undefined) {
+      keys.set(id, key);
+      firsts.set(key, id);
+    } else if (byId[first]) twins[id] = "undone";
   }
   const statuses = Object.entries({ ...twins, ...byId }).map(([id, status]) => [keys.get(id) ?? id, status] as const);
   const steps = Object.fromEntries(statuses.map(([key, status]) => [key, status === "dormant" ? "finished" : status]));

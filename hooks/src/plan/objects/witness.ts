@@ -33,15 +33,14 @@ export function witnessOf(stored: KubeObject, deployers: DeployerClaim[], view: 
     deployers.length > 0 && (applied ? names(applied as KubeObject, path) : owns(deployerEntries(metadata), path));
   const isApplied = (path: Path): boolean => names(applied as KubeObject, path) || owns(appliers, path);
   const saved = view.saved?.(metadata.uid ?? "") ?? [];
-  const isSent = (path: Path): boolean => isApplied(path) || (own.length > 0 && isDeployed(path));
   let isAsLeft: boolean | undefined;
   return {
     saved,
     isAsLeft: () => (isAsLeft ??= !!view.finished?.size && view.finished.has(targetsFingerprint(stored, view))),
     isDeployed,
-    isSent,
+    isSent: (path) => isApplied(path) || (own.length > 0 && isDeployed(path)),
     mayBePart: (path) =>
-      declares(view.fenced, [MARKER]) && !isMarked(stored, path) && !isSent(path) && !isDeployed(path),
+      declares(view.fenced, [MARKER]) && !isMarked(stored, path) && !isApplied(path) && !isDeployed(path),
     isWithdrawn(gone, left) {
       const manifest = view.isDeployed && own.length > 0 ? view.manifestOf?.(stored) : undefined;
       if (manifest) return !names(manifest, gone) && !names(manifest, left);
