@@ -40,20 +40,37 @@ scenario("a version stays served while a controller writes through it", async (w
   expect(await post()).toEqual(GONE);
 });
 
-scenario("a version stays served while a client has a watch open on it", async (w) => {
-  const { post } = await dropping(w);
+/** Returns the function that stops it. */
+function watching(w: Widgets, version: string) {
   let isRunning = true;
   const watcher = (async () => {
     const watch = async () => {
-      for await (const { type } of w.api.watch(w.path(undefined, "v1alpha1"))) if (type === "DELETED") break;
+      for await (const { type } of w.api.watch(w.path(undefined, version))) if (type === "DELETED") break;
     };
     while (isRunning) await watch().catch(() => sleep(100));
   })();
-  expect(await post()).toEqual(kept("watch"));
-  isRunning = false;
-  await w.put("b", {});
-  await w.remove("b");
-  await watcher;
+  return async () => {
+    isRunning = false;
+    await w.put("b", {});
+    await w.remove("b");
+    await watcher;
+  };
+}
+
+scenario("a version stays served while a client has a watch open on it, or is about to open it again", async (w) => {
+  const { post } = await dropping(w);
+  const stopCollector = watching(w, "v1");
+  const stop = watching(w, "v1alpha1");
+  expect(await post()).toEqual(kept("watch open"));
+
+  await stop();
+  const afterBackOff = sleep(4_000).then(() => watching(w, "v1alpha1"));
+  expect(await post()).toEqual(kept("watch open"));
+
+  const stopAgain = await afterBackOff;
+  await stopAgain();
+  await stopCollector();
+  expect((await w.ship(w.crd(), { command: "plan", exits: null })).found("version-in-use")).toEqual([]);
   expect(await post()).toEqual(GONE);
 });
 

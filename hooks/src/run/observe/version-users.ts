@@ -1,7 +1,6 @@
 import { discover, type Discovery } from "../../cluster/discovery.js";
 import { ignoring, isApiError } from "../../cluster/errors.js";
 import { pathOf } from "../../cluster/paths.js";
-import { servedVersions } from "../../model/crd.js";
 import type { VersionUse } from "../../model/observed.js";
 import { firstFew, listUsers } from "../../model/users.js";
 import { droppedVersions, FEW_NAMESPACES, needsRewrite } from "../../plan/planner.js";
@@ -10,6 +9,7 @@ import type { DaemonSet } from "../../workloads/types.js";
 import type { RunContext } from "../context.js";
 import { findDependents, type Dependents } from "./dependents.js";
 import type { Lookup } from "./resources.js";
+import { Watches } from "./watches.js";
 import { ownObjects } from "./workloads.js";
 
 const DAEMON_SETS = { group: "apps", version: "v1", plural: "daemonsets" };
@@ -28,17 +28,20 @@ interface Dropped {
 export class VersionUsers {
   private readonly startedAt: number;
   private dependents?: { isRolledOut: boolean; found: Dependents };
-  private readonly watched = new Set<string>();
-  /** By `CRD/VERSION`: until when a client that wrote just before the rollout may show that it is still there. */
+  private readonly watches = new Watches();
+  /** By `CRD/VERSION`: until when a client that wrote or watched a moment ago may show that it is still there. */
   private readonly quietAt = new Map<string, number>();
   /** Until when another look may tell more, by the API server's clock. */
   undecidedUntil = 0;
+  /** A preview and `pre` take no version away, and so wait for no client. */
+  readonly isDeciding: boolean;
 
   constructor(
     private readonly context: RunContext,
     private readonly lookup: Lookup,
   ) {
     this.startedAt = context.cluster.now();
+    this.isDeciding = !context.settings.previews && context.settings.phase !== "pre";
   }
 
   /** By `CRD/VERSION`. */
@@ -51,8 +54,6 @@ export class VersionUsers {
     this.undecidedUntil = 0;
     if (dropped.length === 0) return new Map();
     const { cluster } = this.context;
-    // A write to a CRD closes its watches, and their clients need a moment to come back.
-    await cluster.sleep(cluster.swaps.msLeft());
     const [discovery, metrics, pods] = await Promise.all([
       discover(cluster),
       cluster.text({ path: "/metrics" }).catch(ignoring(403, 404)),
@@ -81,28 +82,32 @@ export class VersionUsers {
     const isKeptAnyway = unseen.length > 0 && !this.context.settings.retired?.includes(at.key);
     if (since === undefined || isKeptAnyway) return;
     const mayMove = at.crd.upgrade.state.kind === "retaining" ? 0 : since + RESYNC_MS;
-    this.undecidedUntil = Math.max(this.undecidedUntil, users.length > 0 ? mayMove : (this.quietAt.get(at.key) ?? 0));
+    this.undecidedUntil = Math.max(this.undecidedUntil, users.length > 0 ? mayMove : 0, this.quietAt.get(at.key) ?? 0);
+  }
+
+  private awaitQuiet({ key }: Dropped, until: number): void {
+    this.quietAt.set(key, Math.max(until, this.quietAt.get(key) ?? 0));
   }
 
   private writers(at: Dropped): VersionUse {
     const since = this.since(at) ?? Infinity;
     const { time = 0, by, object } = at.crd.scan?.lastWrites.get(at.version) ?? {};
     const quiet = time + Math.max(this.context.settings.settleMs, LEAST_QUIET_MS);
-    if (quiet > since) this.quietAt.set(at.key, Math.max(quiet, since + LEAST_QUIET_MS));
+    if (quiet > since) this.awaitQuiet(at, Math.max(quiet, since + LEAST_QUIET_MS));
     return { users: time > since ? [`${by} has written ${object} through it since the rollout`] : [], unseen: [] };
   }
 
   private watchers(at: Dropped, metrics: string | undefined, { resources }: Discovery): VersionUse {
     const { spec } = at.crd.upgrade.live;
     if (metrics === undefined) return { users: [], unseen: ["crdlift may not read the API server's count of watches"] };
-    const isWatched = (version: string): boolean => {
-      const labels = `group="${spec.group}",resource="${spec.names.plural}",.*verb="WATCH",version="${version}"`;
-      return new RegExp(`^apiserver_longrunning_requests\\{.*${labels}\\} [1-9]`, "m").test(metrics);
-    };
-    if (this.since(at) !== undefined && isWatched(at.version)) this.watched.add(at.key);
-    // Each write to a CRD closes its watches. One has only left this version if it has come back at another.
-    else if (servedVersions(spec).some(isWatched)) this.watched.delete(at.key);
-    if (!this.watched.has(at.key)) return { users: [], unseen: [] };
+    const now = this.context.cluster.now();
+    const { isOpen, mayReturnUntil } = this.watches.read(metrics, spec, at.version, now);
+    if (this.since(at) === undefined) return { users: [], unseen: [] };
+    if (!isOpen) {
+      const mayReturn = this.isDeciding && now < mayReturnUntil;
+      if (mayReturn) this.awaitQuiet(at, mayReturnUntil);
+      return { users: mayReturn ? ["a client may be about to open its watch on it again"] : [], unseen: [] };
+    }
     const preferred = resources.find(({ group, plural }) => group === spec.group && plural === spec.names.plural);
     return preferred?.version === at.version && at.crd.upgrade.state.kind !== "outdated"
       ? { users: [], unseen: ["it is the preferred version, so a client's watch can't be told from Kubernetes' own"] }

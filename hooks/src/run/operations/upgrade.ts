@@ -168,8 +168,8 @@ export class Upgrade implements Operation {
     upgrades: CrdUpgrade[],
     scan: (upgrade: CrdUpgrade) => Promise<ScannedCrd>,
   ): Promise<{ present: ScannedCrd[] } & Pick<Observed, "versionUses">> {
-    const { cluster, settings, deadline } = this.context;
-    const end = settings.previews || settings.phase === "pre" ? 0 : (Date.now() + deadline) / 2;
+    const { cluster, deadline } = this.context;
+    const end = this.versionUsers.isDeciding ? (Date.now() + deadline) / 2 : 0;
     for (let pause = 1_000; ; pause = Math.min(2 * pause, 8_000)) {
       const present = await pMap(upgrades, scan, SCANS_AT_ONCE);
       const versionUses = await this.versionUsers.look(present);
