@@ -1,6 +1,6 @@
 import type { Migrator } from "../../migration/migrate.js";
 import type { Slot } from "../../migration/slots.js";
-import type { Step } from "../../migration/step.js";
+import { isMove, type Step } from "../../migration/step.js";
 import { digest, equal } from "../../model/json.js";
 import { EACH, formatPath, overlaps, type Pattern } from "../../model/path.js";
 import { nodeAt } from "../../schema/walk.js";
@@ -39,13 +39,19 @@ export function halfOf([top]: Pattern): string[] {
   return top === "status" ? [top] : [];
 }
 
+/** A field that a `set` derives from a moved value is no home for that value. */
+function carriers(slots: Slot[]): Slot[] {
+  const moved = slots.filter(({ steps }) => steps.some((step) => isMove(step) && step.vacates));
+  return moved.length > 0 ? moved : slots;
+}
+
 function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
   const slots = stages.flatMap((stage) => stage.slots).filter(({ sources }) => sources.length > 0);
   const steps = stages.flatMap((stage) => stage.steps);
   const slotsAt = (path: Pattern, isSource: boolean): Slot[] =>
     slots.filter(({ sources, target }) => (isSource ? sources : [target]).some((end) => overlaps(end, path)));
   const beyond = (path: Pattern, isSource: boolean, depth = stages.length): Pattern[] =>
-    (depth === 0 ? [] : slotsAt(path, isSource))
+    (depth === 0 ? [] : carriers(slotsAt(path, isSource)))
       .flatMap(({ sources, target }) => (isSource ? [target] : sources))
       .flatMap((next) => [next, ...beyond(next, isSource, depth - 1)]);
   const endAt = (path: Pattern, isSource: boolean): End => {
