@@ -63,10 +63,13 @@ export function merge(
 /** `up` takes the old shape, so crdlift's own copies come out first. One whose source has gone is all that is left. */
 function oldShapeOf(object: KubeObject, cells: Cell[], witness: Witness): KubeObject {
   const old = contentCopy(object);
-  for (const { slot, path, sources, isCopy, gone, isWithdrawn } of cells) {
-    const mayBeDefault = slot.steps.some(({ kind }) => kind === "default");
-    const makesParents = (slot.isSet && !mayBeDefault) || sources.some(({ base }) => base.paths);
-    if (isWithdrawn || (isCopy && gone.length === 0)) remove(old, path, ({ length }) => length > 1 && makesParents);
+  const makesParents = ({ slot, sources }: Cell): boolean =>
+    (slot.isSet && slot.steps.every(({ kind }) => kind !== "default")) || sources.some(({ base }) => base.paths);
+  // A `default` shows that its parent was there, so it comes out last.
+  for (const cell of cells.toSorted((a, b) => Number(makesParents(b)) - Number(makesParents(a)))) {
+    const { slot, path, sources, isCopy, gone, isWithdrawn } = cell;
+    if (isWithdrawn || (isCopy && gone.length === 0))
+      remove(old, path, ({ length }) => length > 1 && makesParents(cell));
     for (const source of sources) {
       const recovered =
         gone.includes(source.path) && gone.includes(path) ? witness.recover?.(slot, source.path) : undefined;

@@ -68,7 +68,9 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
 
   const isMovedHere = slot.steps.some((step) => isMove(step) && step.vacates && equal(step.target, slot.target));
   const isSet = slot.isSet && base.paths === undefined && !(isMovedHere && sources.length > 0);
-  const byDefault = isSet ? (isNewField(facts, path) ? "keepNew" : "keepOld") : undefined;
+  // A `set` leaves a new field's own value alone, unless its input has been edited since the base too.
+  const isContested = edited.some((source) => source.base.paths);
+  const byDefault = !isSet ? undefined : !isNewField(facts, path) ? "keepOld" : isContested ? undefined : "keepNew";
   const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
   if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
   // An operator writes its status again and again, so two of them would conflict in every upgrade.
@@ -77,9 +79,10 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
 
 /** Whether a field of the target has no place in a source, and no step writes it. */
 function isOnlyInTarget({ slot: { steps }, sources, path }: Cell, below: Path, { bridge }: Circumstances): boolean {
-  const isWritten = steps.some(({ target = [], value }, i) => {
+  const isWritten = steps.some(({ kind, target = [], value }, i) => {
     const home = destination(target, steps.slice(i + 1)) ?? [];
-    return (value || home.length > path.length) && overlaps(home, [...path, ...below]);
+    // A reversed `drop` gives a value only while the backup is read, and never takes one.
+    return kind !== "drop" && (value || home.length > path.length) && overlaps(home, [...path, ...below]);
   });
   return !isWritten && !sources.some((source) => hasPlace(bridge, [...source.path, ...below]));
 }

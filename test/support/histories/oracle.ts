@@ -164,7 +164,7 @@ export class Oracle {
       ].map((one) => (field.isOddOnly && one !== undefined && one % 2 === 0 && write.by !== version ? undefined : one));
       if (
         value === seen ||
-        others.includes(seen) ||
+        [...others, ...settled].includes(seen) ||
         accepted.includes(seen) ||
         (accepted.includes(undefined) && this.isFilled(write, seen))
       )
