@@ -1,5 +1,5 @@
 import { expect } from "@jest/globals";
-import { having, inPhases } from "../support/moves.js";
+import { having, inPhases, typedUpdate } from "../support/moves.js";
 import { integer, listOf, object, text, useWidgets, type Widgets } from "../support/widgets.js";
 
 const { scenario } = useWidgets();
@@ -199,4 +199,48 @@ scenario("a dropped value comes back from the backup after an edit and a second 
   expect(await specOf(w)).toEqual({ a: "edited", b: "edited" });
   await w.run(["restore", "--yes"]);
   expect(await specOf(w)).toMatchObject({ a: "edited", legacy: "precious" });
+});
+
+scenario(
+  "a rollback past a field's arrival undoes its change of type, and the releases after it read it again",
+  async (w) => {
+    const [plain, wrapped] = [integer, object({ number: integer })].map((port) =>
+      w.crd({ spec: object({ a: text, port }) }),
+    );
+    const steps = [move("spec.port", "spec.port.number")];
+    await w.ship(plain, { version: "2" });
+    await w.put("a", { port: 80 });
+    await inPhases(w, wrapped, { steps, version: "3" });
+    await inPhases(w, having(w, "a"), { version: "1", flags: ["--rollback"] });
+    await inPhases(w, plain, { version: "2" });
+    expect(await specOf(w)).toEqual({ port: 80 });
+    await inPhases(w, wrapped, { steps, version: "3" });
+    expect(await specOf(w)).toEqual({ port: { number: 80 } });
+  },
+);
+
+scenario("an edit that turns a set's condition conflicts with a value that its target has got meanwhile", async (w) => {
+  await w.ship(having(w, "a"));
+  await w.put("a", { a: "off" });
+  const steps = [
+    { set: { path: "spec.b", value: "object.spec.a" }, when: "object.spec.a != 'off'" },
+    { drop: { path: "spec.a" } },
+  ];
+  await w.ship(having(w, "b"), { steps, phase: "pre" });
+  await w.patch("a", { spec: { b: "new client" } });
+  await w.patch("a", { spec: { a: "old client" } });
+  const outcome = await w.ship(having(w, "b"), { steps, phase: "post", exits: null });
+  expect(outcome.found("migration-conflict")).toHaveLength(1);
+  expect(await specOf(w)).toEqual({ a: "old client", b: "new client" });
+});
+
+scenario("a field that is derived from a moved one doesn't let a typed update erase that", async (w) => {
+  await w.ship(having(w, "a"));
+  await w.put("a", { a: "x" });
+  const steps = [{ set: { path: "spec.title", value: "object.spec.?a.optMap(a, a + '!')" } }, move("spec.a", "spec.b")];
+  await w.ship(having(w, "b", "title"), { steps, phase: "pre" });
+  await typedUpdate(w, ["a"], {}, "a");
+  await expect(typedUpdate(w, ["b", "title"], { title: "edited" }, "a")).rejects.toThrow(/spec.a would be lost/);
+  await w.ship(having(w, "b", "title"), { steps, phase: "post" });
+  expect(await specOf(w)).toEqual({ b: "x", title: "x!" });
 });

@@ -1,8 +1,8 @@
-import { clone, equal, isObject, type Json } from "../model/json.js";
+import { clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
-import { nodeAt } from "../schema/walk.js";
+import { hasPlace, nodeAt } from "../schema/walk.js";
 import type { Entry } from "./base.js";
 import type { Cell } from "./cell.js";
 import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
@@ -91,7 +91,7 @@ function mayWrite(
 ): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
   // The bridge has only one type for a field that a later stage drops, or that a newer owner has retyped.
-  if (limits.mode !== "finishes" && isObject(value) && misfits(value, nodeAt(bridge, path)).includes("type"))
+  if (limits.mode !== "finishes" && value !== undefined && misfits(value, nodeAt(bridge, path)).includes("type"))
     return false;
   // An older owner's own steps know only part of what a newer one has put in their targets.
   const mayRefresh = limits.mode !== "fills" || slot.steps.some(({ isReverse }) => isReverse);
@@ -100,5 +100,5 @@ function mayWrite(
   const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
   const isUndecodable = (): boolean => isWrapped || misfits(now ?? null, nodeAt(target, path)).includes("type");
   if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();
-  return limits.mode === "adds" && isUndecodable();
+  return limits.mode === "adds" && hasPlace(target, path) && isUndecodable();
 }

@@ -29,6 +29,7 @@ import { crdVersionOf } from "../../model/version.js";
 import { specDigest } from "../../schema/normalise.js";
 import {
   bridgeOf,
+  withBothTypes,
   specTakesAway,
   withFieldsFor,
   withoutNames,
@@ -38,7 +39,7 @@ import {
   withStorage,
 } from "../specs/bridge.js";
 import { conversionStateOf } from "./conversion-state.js";
-import { hasOnlyNewShape, isAhead, order, stateOf } from "./crd-state.js";
+import { hasOnlyNewShape, isAhead, stateOf } from "./crd-state.js";
 import { withoutFences } from "../fences/spec.js";
 import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
@@ -167,16 +168,6 @@ export function droppedVersions({ live, wanted }: Pick<CrdUpgrade, "live" | "wan
   return dropped.filter(({ served }) => served).map(({ name }) => name);
 }
 
-/** The other owners whose operators may still use what this copy drops. */
-export function olderOwners({ others, me, due }: Pick<CrdUpgrade, "others" | "me" | "due">): Owner[] {
-  return others.filter((owner) => !sameRelease(owner, me) && mayUseOldShape(owner, { me, due }));
-}
-
-/** A step can change what a value means and leave the schema as it is. */
-export function mayUseOldShape(owner: Owner, { me, due }: Pick<CrdUpgrade, "me" | "due">): boolean {
-  return owner.content !== me.content || !!owner.rollingOut || (due.length > 0 && order(me, owner) === 1);
-}
-
 type Outline = Omit<CrdUpgrade, "bridge" | "view">;
 
 /** A rollback is the same plan, with the steps that its release lacks run backwards. So is an older owner's, but it only copies. */
@@ -211,7 +202,13 @@ function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {
       const rescued = earlier && bridgeOf({ ...earlier, conversion: live.spec.conversion }, live.spec, stored, []);
       const old = rescued ? withStorage(rescued, storageVersion(live.spec).name) : live.spec;
       const awaitsWebhook = outline.conversion.kind === "starting" && !usesWebhook(live.spec);
-      const merged = bridgeOf(old, wanted, stored, steps, usesWebhook(old) || awaitsWebhook);
+      const merged = bridgeOf(
+        withBothTypes(old, wanted, steps),
+        wanted,
+        stored,
+        steps,
+        usesWebhook(old) || awaitsWebhook,
+      );
       const bridge = state.kind === "returning" ? withStatusOf(merged, wanted, false) : merged;
       // Until its webhook is on, a new version would show objects unconverted.
       return awaitsWebhook ? withServed(bridge, ({ name }) => versionNamed(old, name)?.served === true) : bridge;

@@ -7,6 +7,7 @@ import type { Phase } from "../../model/settings.js";
 import { specDigest } from "../../schema/normalise.js";
 import { declares, hasPlace } from "../../schema/walk.js";
 import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
+import { olderOwners } from "../assess/older-owners.js";
 import type { CrdUpgrade, NewCrd, ObjectView } from "../assess/types.js";
 import { endsOf, halfOf, MARKER, SPARE } from "./ends.js";
 import { forBothOperators, forOldClients, type Fencing } from "./spec.js";
@@ -21,6 +22,8 @@ export function fencingFor(
 ): Fencing | "as-it-is" | undefined {
   const { state, view, live, bridge, record } = upgrade;
   if (isAhead(state)) {
+    // An older owner's rollback may have set them for its own steps.
+    if (state.kind === "retaining" && olderOwners(upgrade).length > 0) return bridgeFencing(upgrade);
     const isSet = isWrittenForRelease(state) && (phase !== "pre" || state.kind !== "bridged");
     return isSet && !facesOtherWay(upgrade) ? "as-it-is" : bridgeFencing(upgrade, exempt);
   }

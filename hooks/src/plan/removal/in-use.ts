@@ -7,7 +7,8 @@ import { hasPlace } from "../../schema/walk.js";
 import { hiddenRevisions, olderOwnersClaim, revisionsClaim } from "./claims.js";
 import { convertCommand } from "../fences/choose.js";
 import type { PlanContext } from "../context.js";
-import { droppedVersions, olderOwners } from "../assess/crd-upgrade.js";
+import { droppedVersions } from "../assess/crd-upgrade.js";
+import { olderOwners } from "../assess/older-owners.js";
 import { cleared, decideRemoval, type Hold, type Verdict } from "./gate.js";
 import type { ScannedCrd } from "../objects/types.js";
 

@@ -18,7 +18,7 @@ import { WAVES, type Wave } from "../../model/step.js";
 import { isApplied, managerFor, markedManifest } from "./carried.js";
 import { type Part, type PlanContext } from "../context.js";
 import { hasTried } from "../../model/run-history.js";
-import { olderOwners } from "../assess/crd-upgrade.js";
+import { olderOwners } from "../assess/older-owners.js";
 import { planDepartedResource, stillListed } from "./departed-resources.js";
 import { passOver } from "../crds/object-steps.js";
 import { operatorsOf } from "../rollout-steps.js";

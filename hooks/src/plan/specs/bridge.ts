@@ -12,12 +12,13 @@ import {
 import { equal, stringifyJson } from "../../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../../model/path.js";
 import { compareSchemas } from "../../schema/compare/schemas.js";
-import { mapSchemas, withoutProse } from "../../schema/edit.js";
+import { mapSchemas, withNode, withoutProse } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { makeRoom } from "../../schema/make-room.js";
 import { mergeSchemas } from "../../schema/merge.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { retain, withFieldsOf } from "../../schema/retain.js";
+import { opaque } from "../../schema/shape.js";
 import { sharing, withRequiredOf } from "../../schema/share.js";
 import { hasPlace, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { withoutCa } from "./ca-bundle.js";
@@ -60,6 +61,19 @@ export function bridgeOf(
     conversion: usesWebhook(old) || names.length === 1 ? old.conversion : NO_CONVERSION,
     versions: versions.map(withSchema),
   });
+}
+
+/** A rollback undoes a change in place in a field that its release lacks too, and no schema then says what type that had. */
+export function withBothTypes(spec: CrdSpec, older: CrdSpec, steps: readonly Step[]): CrdSpec {
+  const paths = steps
+    .filter(isMove)
+    .filter(({ isReverse, path, target }) => isReverse && overlaps(path, target))
+    .map(({ path, target }) => (path.length < target.length ? path : target))
+    .filter((path) => !hasPlace(schemaOf(storageVersion(older)), path));
+  if (paths.length === 0) return spec;
+  return mapSchemas(spec, (schema) =>
+    paths.reduce((wider, path) => withNode(wider, path, (node) => opaque(node.nullable)), schema),
+  );
 }
 
 /** A version that the release drops may stay served, and nothing else remembers its rules. */
