@@ -27,9 +27,9 @@ export function recompute(draft: Draft, expression: Expression, path: Path): voi
     return;
   const earlier = draft.earlier();
   const inputs = earlier.flatMap((step) => (step.kind === "set" && overlaps(step.path, path) ? inputsOf(step) : []));
-  const olds = [path, ...originsOf(path, earlier), ...inputs].flatMap(
-    (origin) => nodeAt(draft.shapes.bridge, origin) ?? [],
-  );
+  const olds = [path, ...(inputs as Path[])]
+    .flatMap((at) => [at, ...originsOf(at, earlier)])
+    .flatMap((origin) => nodeAt(draft.shapes.bridge, origin) ?? []);
   const fits = misfits(stored, node).length === 0;
   if (fits && node?.type !== undefined && olds.some((old) => !sameShape(node, old))) return;
   const { value, error } = draft.evaluate(expression, path, stored);

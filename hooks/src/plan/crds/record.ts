@@ -158,7 +158,7 @@ function advancedProgress(
     lists: listed(earlier?.lists, view && (view.migrator || crd.scan?.hasAppliers !== false) ? view.rekeyedLists : []),
     notes: listed(earlier?.notes, [...sets, ...marks]),
     shared: isRollback
-      ? (goesBack && sharedWithOlder(crd.upgrade)) || undefined
+      ? (goesBack && (sharedWithOlder(crd.upgrade) ?? before.shared)) || undefined
       : ((to.stage === "bridge" || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
   };
 }

@@ -83,8 +83,10 @@ export function losesValue({ view: { migrator } }: MigratedObject, paths: readon
 export function stepsRecalled({ view, state, record, me }: CrdUpgrade): Set<string> {
   const { migrator, undone, fenced } = view ?? {};
   if (!migrator || !fenced || state.kind === "superseded") return new Set();
-  // Once a rollback has ended, a value that is missing has been removed since.
-  const hasEnded = state.kind === "retaining" || (state.kind === "rolled-back" && record?.reversedFor === me.content);
+  // Once a rollback has ended, a value that is missing has been removed since. A seal on what it kept doesn't begin it again.
+  const isSealed = state.kind === "bridged" && !!record?.progress?.post && !record.storage;
+  const hasEnded =
+    state.kind === "retaining" || isSealed || (state.kind === "rolled-back" && record?.reversedFor === me.content);
   if (undone)
     return new Set(
       migrator.steps
