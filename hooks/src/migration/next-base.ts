@@ -34,7 +34,8 @@ export function nextBase(
     );
     const recalled = restoredIn(result.run);
     for (const cell of result.cells) {
-      const isSpent = spent?.includes(cell.slot) || recalled.has(formatPath(cell.path));
+      const ends = [cell, ...cell.sources].map(({ path }) => formatPath(path));
+      const isSpent = spent?.includes(cell.slot) || ends.some((end) => recalled.has(end));
       const entries = entriesFor(cell, pass.agreed.has(cell), isSpent, within, limits, witness);
       (pass.agreed.has(cell) ? fresh : carried).push(...entries);
       for (const { pattern, path } of cell.sources.filter((source) => !finishes && isDoubted(migrator, source.pattern)))

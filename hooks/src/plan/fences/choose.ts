@@ -9,6 +9,7 @@ import { declares, hasPlace } from "../../schema/walk.js";
 import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
 import { olderOwners } from "../assess/older-owners.js";
 import type { CrdUpgrade, NewCrd, ObjectView } from "../assess/types.js";
+import { isVisible } from "./cel.js";
 import { endsOf, halfOf, MARKER, SPARE } from "./ends.js";
 import { forBothOperators, forOldClients, type Fencing } from "./spec.js";
 
@@ -20,10 +21,11 @@ export function fencingFor(
   phase: Phase | undefined,
   exempt?: Exempt,
 ): Fencing | "as-it-is" | undefined {
-  const { state, view, live, bridge, record } = upgrade;
+  const { state, view, live, shipped, bridge, record } = upgrade;
   if (isAhead(state)) {
-    // An older owner's rollback may have set them for its own steps.
-    if (state.kind === "retaining" && olderOwners(upgrade).length > 0) return bridgeFencing(upgrade);
+    // These are the ones that the run will end with. An older owner's rollback may have set others, for its own steps.
+    const keepsOldShape = state.kind === "retaining" && specDigest(live.spec) !== specDigest(shipped.crd.spec);
+    if (keepsOldShape && olderOwners(upgrade).length > 0) return bridgeFencing(upgrade);
     const isSet = isWrittenForRelease(state) && (phase !== "pre" || state.kind !== "bridged");
     return isSet && !facesOtherWay(upgrade) ? "as-it-is" : bridgeFencing(upgrade, exempt);
   }
@@ -40,9 +42,9 @@ export function fencingFor(
 /** Another owner's rollback has set the fences, and they have no room for the spare copies that this release makes. */
 function facesOtherWay({ view, fenced }: CrdUpgrade): boolean {
   const schema = schemaOf(storageVersion(fenced.spec));
-  const ends = view?.migrator
-    ? endsOf(view.migrator).filter(({ path }) => declares(schema, [...halfOf(path), SPARE]))
-    : [];
+  const ends = (view?.migrator ? endsOf(view.migrator) : []).filter(
+    ({ path, isComparable }) => !isComparable && isVisible(schema, path) && declares(schema, [...halfOf(path), SPARE]),
+  );
   return ends.length > 0 && !ends.some(({ path, key }) => declares(schema, [...halfOf(path), SPARE, key]));
 }
 
