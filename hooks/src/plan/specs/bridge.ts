@@ -1,4 +1,4 @@
-import { isMove, type Step } from "../../migration/step.js";
+import { destination, isMove, type Step } from "../../migration/step.js";
 import {
   NO_CONVERSION,
   schemaOf,
@@ -65,11 +65,12 @@ export function bridgeOf(
 
 /** A rollback undoes a change in place in a field that its release lacks too, and no schema then says what type that had. */
 export function withBothTypes(spec: CrdSpec, older: CrdSpec, steps: readonly Step[]): CrdSpec {
-  const paths = steps
-    .filter(isMove)
-    .filter(({ isReverse, path, target }) => isReverse && overlaps(path, target))
-    .map(({ path, target }) => (path.length < target.length ? path : target))
-    .filter((path) => !hasPlace(schemaOf(storageVersion(older)), path));
+  const paths = steps.flatMap((step, i) => {
+    if (!step.isReverse || !isMove(step) || !overlaps(step.path, step.target)) return [];
+    const home = destination(step.target, steps.slice(i + 1));
+    const isKnown = home === undefined || hasPlace(schemaOf(storageVersion(older)), home);
+    return isKnown ? [] : [step.path.length < step.target.length ? step.path : step.target];
+  });
   if (paths.length === 0) return spec;
   return mapSchemas(spec, (schema) =>
     paths.reduce((wider, path) => withNode(wider, path, (node) => opaque(node.nullable)), schema),
