@@ -1,4 +1,6 @@
 import { expect } from "@jest/globals";
+import { gte } from "semver";
+import { KUBERNETES } from "../../scripts/src/lab/tools.js";
 import { having, inPhases, typedUpdate } from "../support/moves.js";
 import { integer, listOf, object, text, useWidgets, type Widgets } from "../support/widgets.js";
 
@@ -110,14 +112,20 @@ scenario("a field that is removed after a rollback stays removed", async (w) => 
   expect(await specOf(w)).toEqual({});
 });
 
-scenario("a field removed from one shape while an old version stays served is named", async (w) => {
+scenario("a field removed from one shape while an old version stays served is named, or rejected", async (w) => {
   await w.ship(w.crd({ versions: ["v1beta1"], spec: object({ a: text }) }));
   await w.put("theirs", {}, { version: "v1beta1", manager: "argocd-controller", metadata: tenant });
   await w.put("a", { a: "x" }, { version: "v1beta1" });
   const steps = [move("spec.a", "spec.b")];
   await w.ship(having(w, "b"), { steps });
-  await w.patch("a", { spec: { b: null } });
-  expect((await w.ship(having(w, "b"), { steps })).found("removal-ignored")).toMatchObject([{ path: "spec.b" }]);
+  const removal = w.patch("a", { spec: { b: null } });
+  if (gte(KUBERNETES, "1.30.0")) {
+    await removal;
+    expect((await w.ship(having(w, "b"), { steps })).found("removal-ignored")).toMatchObject([{ path: "spec.b" }]);
+  } else await expect(removal).rejects.toThrow("spec.a has moved to spec.b, and is no longer read. Remove both");
+  await w.patch("a", { spec: { a: null, b: null } });
+  await w.ship(having(w, "b"), { steps });
+  expect(await specOf(w)).toEqual({});
 });
 
 scenario("a field that only the new parent has outlasts a rollback, and an edit to the old parent", async (w) => {

@@ -139,7 +139,8 @@ export function afterPost(schema: Schema, slots: readonly Slot[], isOldVersion: 
           some(then, items, (old) =>
             all(same(reach(old, field), value), guardsTarget && any(there(item), not(there(old)))),
           );
-        const message = `${FENCE}${formatPath(source)} has moved to ${formatPath(slot.target)}, and is no longer read. Convert the manifest: ${command}`;
+        const moved = `${FENCE}${formatPath(source)} has moved to ${formatPath(slot.target)}, and is no longer read.`;
+        const message = `${moved} Convert the manifest: ${command}`;
         const agreements = agreementsIn(slot, target);
         const hasTargets = not(unseen(() => "false", there));
         const keepsTarget =
@@ -148,8 +149,10 @@ export function afterPost(schema: Schema, slots: readonly Slot[], isOldVersion: 
           agreements.map((agrees) => ({ rule: all(not(unseen(wasThere, agrees)), keepsTarget), message })),
           [
             { rule: any("oldSelf.hasValue()", hasTargets), message, optionalOldSelf: true },
-            // Before 1.30 no rule can tell a create. This one holds for every object, as each source has given a target.
-            ...(slot.steps.every(({ when, value }) => !when && !value) ? [{ rule: hasTargets, message }] : []),
+            // Before 1.30 no rule can tell a create, so this one also stops an update that removes only the target.
+            ...(slot.steps.every(({ when, value }) => !when && !value)
+              ? [{ rule: hasTargets, message: `${moved} Remove both, or convert the manifest: ${command}` }]
+              : []),
           ],
         ];
       }),
