@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "@jest/globals";
+import { waitFor } from "../support/lab.js";
 import { useWidgets, type Widgets } from "../support/widgets.js";
 
 const { lab, scenario } = useWidgets();
@@ -40,15 +41,22 @@ scenario("a version stays served while a controller writes through it", async (w
   expect(await post()).toEqual(GONE);
 });
 
-/** Returns the function that stops it. */
-function watching(w: Widgets, version: string) {
-  let isRunning = true;
+/** From the server's cache, as an informer's is. With no resourceVersion, the lab's etcd has a watch time out unopened. */
+const watch = (w: Widgets, version: string) => w.api.watch(w.path(undefined, version), { resourceVersion: "0" });
+
+/** Once it is watching, returns the function that stops it. */
+async function watching(w: Widgets, version: string) {
+  let [isRunning, hasBegun] = [true, false];
+  const watchOnce = async () => {
+    for await (const { type } of watch(w, version)) {
+      hasBegun = true;
+      if (type === "DELETED") break;
+    }
+  };
   const watcher = (async () => {
-    const watch = async () => {
-      for await (const { type } of w.api.watch(w.path(undefined, version))) if (type === "DELETED") break;
-    };
-    while (isRunning) await watch().catch(() => sleep(100));
+    while (isRunning) await watchOnce().catch(() => sleep(100, undefined, { ref: false }));
   })();
+  await waitFor(`a watch on ${version}`, async () => hasBegun);
   return async () => {
     isRunning = false;
     await w.put("b", {});
@@ -59,8 +67,8 @@ function watching(w: Widgets, version: string) {
 
 scenario("a version stays served while a client has a watch open on it, or is about to open it again", async (w) => {
   const { post } = await dropping(w);
-  const stopCollector = watching(w, "v1");
-  const stop = watching(w, "v1alpha1");
+  const stopCollector = await watching(w, "v1");
+  const stop = await watching(w, "v1alpha1");
   expect(await post()).toEqual(kept("watch open"));
 
   await stop();
@@ -148,4 +156,21 @@ scenario("where crdlift can't look, a version stays served until it is retired, 
   await w.remove("a");
   await w.ship(w.crd({ versions: ["v2"] }), { kubeconfig });
   expect(await w.served()).toEqual(["v2"]);
+});
+
+scenario("a watch that has ended doesn't hide that crdlift can't look, or keep an empty CRD's version", async (w) => {
+  const apiGroups = ["", "apps", "batch", "coordination.k8s.io", "apiextensions.k8s.io", w.group];
+  const kubeconfig = await lab.kubeconfigWith(w.namespace, "hook", [
+    { apiGroups, resources: ["*"], verbs: ["*"] },
+    { nonResourceURLs: ["/metrics"], verbs: ["get"] },
+  ]);
+  const { post } = await dropping(w);
+  const stop = await watching(w, "v1alpha1");
+  await stop();
+  expect(await post({ kubeconfig })).toEqual(kept("can't look for ownerReferences"));
+  expect(await post({ kubeconfig })).toEqual(kept("can't look for ownerReferences"));
+
+  await w.remove("a");
+  await w.ship(w.crd(), { kubeconfig });
+  expect(await w.served()).toEqual(["v1"]);
 });

@@ -61,10 +61,10 @@ export class VersionUsers {
     ]);
     const dependents = await this.findDependents(discovery, dropped);
     const uses = dropped.map((at): [string, VersionUse] => {
-      const lasting = [pods, this.writers(at), ownedBy(at, dependents)];
-      const all = [...lasting, this.watchers(at, metrics, discovery)];
-      const use = { users: all.flatMap(({ users }) => users), unseen: all.flatMap(({ unseen }) => unseen) };
-      if (lasting.every(({ users }) => users.length === 0)) this.noteDoubt(at, use);
+      const lasting = joined([pods, this.writers(at), ownedBy(at, dependents)]);
+      const isInDoubt = lasting.users.length === 0 && !this.staysUnseen(at, lasting);
+      const use = joined([lasting, this.watchers(at, metrics, discovery, isInDoubt)]);
+      if (isInDoubt && !this.staysUnseen(at, use)) this.noteDoubt(at, use);
       return [at.key, use];
     });
     // A storage switch settles for as long, and the next plan comes after that.
@@ -77,10 +77,14 @@ export class VersionUsers {
     return this.context.history.rolledOutAt ?? (crd.upgrade.state.kind === "retaining" ? this.startedAt : undefined);
   }
 
-  private noteDoubt(at: Dropped, { users, unseen }: VersionUse): void {
+  /** Whether a version stays served for want of a look, so that no wait would change anything. */
+  private staysUnseen({ crd, key }: Dropped, { unseen }: VersionUse): boolean {
+    return unseen.length > 0 && crd.scan?.total !== 0 && !this.context.settings.retired?.includes(key);
+  }
+
+  private noteDoubt(at: Dropped, { users }: VersionUse): void {
     const since = this.since(at);
-    const isKeptAnyway = unseen.length > 0 && !this.context.settings.retired?.includes(at.key);
-    if (since === undefined || isKeptAnyway) return;
+    if (since === undefined) return;
     const mayMove = at.crd.upgrade.state.kind === "retaining" ? 0 : since + RESYNC_MS;
     this.undecidedUntil = Math.max(this.undecidedUntil, users.length > 0 ? mayMove : 0, this.quietAt.get(at.key) ?? 0);
   }
@@ -97,14 +101,14 @@ export class VersionUsers {
     return { users: time > since ? [`${by} has written ${object} through it since the rollout`] : [], unseen: [] };
   }
 
-  private watchers(at: Dropped, metrics: string | undefined, { resources }: Discovery): VersionUse {
+  private watchers(at: Dropped, metrics: string | undefined, { resources }: Discovery, isInDoubt: boolean): VersionUse {
     const { spec } = at.crd.upgrade.live;
     if (metrics === undefined) return { users: [], unseen: ["crdlift may not read the API server's count of watches"] };
     const now = this.context.cluster.now();
     const { isOpen, mayReturnUntil } = this.watches.read(metrics, spec, at.version, now);
     if (this.since(at) === undefined) return { users: [], unseen: [] };
     if (!isOpen) {
-      const mayReturn = this.isDeciding && now < mayReturnUntil;
+      const mayReturn = this.isDeciding && isInDoubt && now < mayReturnUntil;
       if (mayReturn) this.awaitQuiet(at, mayReturnUntil);
       return { users: mayReturn ? ["a client may be about to open its watch on it again"] : [], unseen: [] };
     }
@@ -145,6 +149,10 @@ export class VersionUsers {
     this.dependents = { isRolledOut, found };
     return found;
   }
+}
+
+function joined(uses: VersionUse[]): VersionUse {
+  return { users: uses.flatMap(({ users }) => users), unseen: uses.flatMap(({ unseen }) => unseen) };
 }
 
 /** The garbage collector looks an owner up at the version that its dependent names, and can't once that has gone. */
