@@ -31,6 +31,10 @@ export async function crashLoop(evidence: Evidence): Promise<Finding[]> {
   return findings;
 }
 
+export function isLooping(evidence: Evidence, container: ContainerStatus): boolean {
+  return severityOf(evidence, container) === "error";
+}
+
 function severityOf(evidence: Evidence, { restartCount = 0, state, lastState }: ContainerStatus): Severity | undefined {
   const { reason, finishedAt } = lastState?.terminated ?? {};
   // `Unknown` is what a node's reboot leaves.

@@ -1,6 +1,7 @@
 import type { Finding } from "../model/finding.js";
+import { severityOfComplaint } from "./complaint.js";
 import type { Evidence } from "./evidence.js";
-import { isFailing, readOperatorLogs } from "./read/logs.js";
+import { readOperatorLogs } from "./read/logs.js";
 import { servedAt, type Wanted } from "./read/served.js";
 
 const KIND = String.raw`(?<kind>[A-Z]\w*)`;
@@ -33,8 +34,7 @@ export async function crdMissing(evidence: Evidence): Promise<Finding[]> {
           : [];
       findings.push({
         code: "crd-missing",
-        // Operators also ask once for kinds that they can do without.
-        severity: isFailing(pod) || times > 1 ? "error" : "warning",
+        severity: severityOfComplaint(evidence, pod, times),
         object: title,
         message: `can't find ${describe(wanted)}, which the cluster ${others.length > 0 ? `serves only as ${others.join(", ")}` : "does not serve"}`,
         remedy:

@@ -2,11 +2,12 @@ import type { Permission } from "../cluster/may.js";
 import type { Finding } from "../model/finding.js";
 import { storedChart } from "../status/stored-charts.js";
 import { nameSome } from "../workloads/name-some.js";
+import { severityOfComplaint } from "./complaint.js";
 import type { Evidence } from "./evidence.js";
 import { isAllowed } from "./read/access.js";
 import { isInScope, readControllers } from "./read/controllers.js";
 import { isOwned, readCrds } from "./read/crds.js";
-import { isFailing, readOperatorLogs } from "./read/logs.js";
+import { readOperatorLogs } from "./read/logs.js";
 import { currentRevision, readReleases } from "./read/releases.js";
 
 /** As the API server words it, with the quotes taken out. */
@@ -24,8 +25,7 @@ export async function permissionMissing(evidence: Evidence): Promise<Finding[]> 
       if (await isAllowed(evidence, user, wanted)) continue;
       findings.push({
         code: "permission-missing",
-        // Operators also ask once for what they can do without.
-        severity: isFailing(pod) || times > 1 ? "error" : "warning",
+        severity: severityOfComplaint(evidence, pod, times),
         object: title,
         message: `logs that ${user} is forbidden to ${describe(wanted)}`,
         remedy: REMEDY,

@@ -1,4 +1,5 @@
 import { expect, test } from "@jest/globals";
+import { severityOfComplaint } from "../../../hooks/src/doctor/complaint.js";
 import { complaintsIn } from "../../../hooks/src/doctor/crd-missing.js";
 import { causeOf } from "../../../hooks/src/doctor/image-unavailable.js";
 
@@ -40,4 +41,19 @@ test.each([
   ["dial tcp: lookup example.com: no such host", "can't reach"],
 ])("a pull's failure is told from: %s", (message, cause) => {
   expect(causeOf(message, "example.com/denied:403")?.cause).toContain(cause);
+});
+
+test.each([
+  { ready: "True", restartCount: 0, minutesAgo: 0, times: 1, severity: "warning" },
+  { ready: "True", restartCount: 1, minutesAgo: 0, times: 2, severity: "warning" },
+  { ready: "True", restartCount: 5, minutesAgo: 600, times: 2, severity: "warning" },
+  { ready: "True", restartCount: 0, minutesAgo: 0, times: 2, severity: "error" },
+  { ready: "True", restartCount: 1, minutesAgo: 0, times: 3, severity: "error" },
+  { ready: "True", restartCount: 5, minutesAgo: 1, times: 1, severity: "error" },
+  { ready: "False", restartCount: 0, minutesAgo: 0, times: 1, severity: "error" },
+])("a complaint that comes once at each start of a healthy pod is no error: %j", (one) => {
+  const { ready, restartCount, minutesAgo, times, severity } = one;
+  const lastState = restartCount > 0 ? { terminated: { exitCode: 1 } } : {};
+  const status = { conditions: [{ type: "Ready", status: ready }], containerStatuses: [{ restartCount, lastState }] };
+  expect(severityOfComplaint({ ageMs: () => minutesAgo * 60_000 }, { status }, times)).toBe(severity);
 });

@@ -12,7 +12,7 @@ export interface WorkloadLog {
 
 const MOST_WORKLOADS = 100;
 
-export function isFailing(pod: Pod): boolean {
+function isFailing(pod: Pod): boolean {
   return !isReady(pod) || containersOf(pod).some(hasCrashed);
 }
 
