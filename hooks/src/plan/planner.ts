@@ -13,3 +13,4 @@ export { closedToCreates, isFence, withoutFences } from "./fences/spec.js";
 export { isUndo, liveFor, resetsFor, withResets } from "./objects/restored.js";
 export { losesValue, stepsKnownTo, stepsRecalled, takenFrom, takenIn, undoOf } from "./objects/undo.js";
 export { isTooDeep, objectTooDeep } from "./rules/object-too-deep.js";
+export { whyNoLookIsNeeded } from "./removal/in-use.js";

@@ -1,6 +1,7 @@
 import { shellWord, type Finding } from "../../model/finding.js";
 import { formatPath, overlaps, type Pattern } from "../../model/path.js";
 import type { CrdRecord } from "../../model/record.js";
+import type { Settings } from "../../model/settings.js";
 import { firstUser, listUsers } from "../../model/users.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { hasPlace } from "../../schema/walk.js";
@@ -122,8 +123,19 @@ function versionClaims(crd: ScannedCrd, version: string, context: PlanContext): 
   return [senders, revisions, olderOwnersClaim(olderOwners(upgrade)), ...clientClaims(crd, version, context)];
 }
 
-function clientClaims({ upgrade, scan }: ScannedCrd, version: string, { observed, settings }: PlanContext): Hold[] {
+/** Why a version may go although crdlift can't look for its users, if it may. */
+export function whyNoLookIsNeeded(
+  { upgrade, scan }: ScannedCrd,
+  version: string,
+  { retired }: Settings,
+): string | undefined {
   const name = `${upgrade.name}/${version}`;
+  if (retired?.includes(name)) return `${name} is retired`;
+  return scan?.total === 0 ? "the CRD has no objects" : undefined;
+}
+
+function clientClaims(crd: ScannedCrd, version: string, { observed, settings }: PlanContext): Hold[] {
+  const name = `${crd.upgrade.name}/${version}`;
   const { users = [], unseen = ["its users have not been looked for"] } = observed.versionUses.get(name) ?? {};
   if (users.length > 0) {
     return users.map((description) => ({
@@ -133,8 +145,8 @@ function clientClaims({ upgrade, scan }: ScannedCrd, version: string, { observed
     }));
   }
   if (unseen.length === 0) return [cleared(`no client, pod or ownerReference is seen to use ${version}`)];
-  if (settings.retired?.includes(name)) return [cleared(`${name} is retired`)];
-  if (scan?.total === 0) return [cleared("the CRD has no objects")];
+  const reason = whyNoLookIsNeeded(crd, version, settings);
+  if (reason !== undefined) return [cleared(reason)];
   const remedy = `Once you know that nothing uses it, give \`--retired ${shellWord(name)}\` (chart value crdlift.retired).`;
   return [{ whose: "unknown", description: `it may be in use: ${unseen.join("; ")}`, remedy }];
 }

@@ -3,7 +3,7 @@ import { ignoring, isApiError } from "../../cluster/errors.js";
 import { pathOf } from "../../cluster/paths.js";
 import type { VersionUse } from "../../model/observed.js";
 import { firstFew, listUsers } from "../../model/users.js";
-import { droppedVersions, FEW_NAMESPACES, needsRewrite } from "../../plan/planner.js";
+import { droppedVersions, FEW_NAMESPACES, needsRewrite, whyNoLookIsNeeded } from "../../plan/planner.js";
 import type { ScannedCrd } from "../../plan/objects/types.js";
 import type { DaemonSet } from "../../workloads/types.js";
 import type { RunContext } from "../context.js";
@@ -78,8 +78,8 @@ export class VersionUsers {
   }
 
   /** Whether a version stays served for want of a look, so that no wait would change anything. */
-  private staysUnseen({ crd, key }: Dropped, { unseen }: VersionUse): boolean {
-    return unseen.length > 0 && crd.scan?.total !== 0 && !this.context.settings.retired?.includes(key);
+  private staysUnseen({ crd, version }: Dropped, { unseen }: VersionUse): boolean {
+    return unseen.length > 0 && whyNoLookIsNeeded(crd, version, this.context.settings) === undefined;
   }
 
   private noteDoubt(at: Dropped, { users }: VersionUse): void {
