@@ -11,8 +11,11 @@ export const COPIED_ANNOTATION = "crdlift.dev/copied";
 /** In place of a digest: no value matches it, so what the path holds counts as a user's. */
 export const EDITED = "edited";
 
-const TABLES = ["paths", "sets", "back", "sent"] as const;
-/** Of one end, when the ends last agreed: digests of what it held, of what `up` or `down` gave it, and whether a manifest had it. */
+const TABLES = ["paths", "sets", "back", "sent", "alone"] as const;
+/**
+ * Of one end, when the ends last agreed: digests of what it held, and of what `up` or `down` gave it; whether a manifest had
+ * it; and whether it was given with none of its sources there.
+ */
 export type Digests = Partial<Record<(typeof TABLES)[number], string>>;
 export type End = { pattern: Pattern; path: Path };
 /** An end's part of the next base, and the object in which its list item is known. */
@@ -91,9 +94,9 @@ export class Base {
   private digestsAt(pattern: Pattern, index: string): Digests {
     const depth = pattern.filter((key) => key === EACH).length;
     const at = depth === 0 || /^[\d,]+$/.test(index) ? index.split(",").slice(0, depth).join() : index;
-    const [paths, sets, back, sent] = TABLES.map((name) => own(own(this.stored[name], formatPath(pattern)), at));
+    const [paths, sets, back, sent, alone] = TABLES.map((name) => own(own(this.stored[name], formatPath(pattern)), at));
     // What a `set` gave may be all that is stored of its path.
-    return { paths: paths ?? sets, sets, back, sent };
+    return { paths: paths ?? sets, sets, back, sent, alone };
   }
 
   /** The index that the item had. Of items that are alike, it is the one that has this one's value at either end. */

@@ -1,7 +1,7 @@
 import type { Schema } from "../model/crd.js";
 import type { Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { EACH, valueAt, type Path, type Pattern } from "../model/path.js";
+import { EACH, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
 import { short, type Base, type Digests, type End } from "./base.js";
 import type { Witness } from "./facts.js";
@@ -15,6 +15,7 @@ export interface Cell extends End {
   base: Digests;
   /** What the target holds, and what `up` gave it last time. */
   now?: Json;
+  digest?: string;
   gave?: string;
   /** Whether it is crdlift's own copy, unedited. */
   isCopy: boolean;
@@ -50,10 +51,16 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
   return [{ pattern: target, path }, ...sources.map(bound)];
 }
 
-/** What a slot's ends hold in an object, beside what they held at the base. `original` is from before the first stage. */
+/** The object from before the first stage, and the paths that earlier stages have filled from a backup. */
+export interface Earlier {
+  original: KubeObject;
+  restored: ReadonlySet<string>;
+}
+
+/** What a slot's ends hold in an object, beside what they held at the base. */
 export function cellAt(
   side: Side,
-  original: KubeObject,
+  { original, restored }: Earlier,
   slot: Slot,
   path: Path,
   digests: Base,
@@ -84,14 +91,21 @@ export function cellAt(
         short(valueAt(object, end.path)) === end.base.paths &&
         witness.isWithdrawn(gone[0].path, end.path),
     );
-  const hasOrigin = sources.some((end) => end.base.paths) || slot.steps.some(({ kind }) => kind !== "move");
-  const isCopy = now !== undefined && gave !== undefined && short(now) === gave && hasOrigin;
+  // Other steps may have written the base. A value whose origin that doesn't show may be the last one left.
+  const hasSource = sources.some(({ digest }) => digest);
+  const isComputed =
+    slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || sources.length === 0);
+  const hasOrigin = isComputed || sources.some((end) => end.base.paths);
+  // What a rollback has just taken from a backup is older than any source.
+  const isCopy =
+    now !== undefined && ((short(now) === gave && hasOrigin) || (hasSource && restored.has(formatPath(path))));
   return {
     ...ends[0],
     slot,
     sources,
     base,
     now,
+    digest: digestAt(path),
     gave,
     isCopy,
     gone: gone.map((end) => end.path),

@@ -2,7 +2,7 @@ import { clone } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, valueAt } from "../model/path.js";
 import type { Base } from "./base.js";
-import { cellAt, sideOf, type Cell } from "./cell.js";
+import { cellAt, sideOf, type Cell, type Earlier } from "./cell.js";
 import { contentCopy, placesOf, put, remove } from "./edit.js";
 import type { Circumstances, Witness } from "./facts.js";
 import type { Stage } from "./slots.js";
@@ -23,11 +23,11 @@ export function merge(
   base: Base,
   facts: Circumstances,
   witness: Witness,
-  original: KubeObject,
+  earlier: Earlier,
 ): Merge {
   const now = sideOf(object, facts.bridge);
   const cells = stage.slots.flatMap((slot) =>
-    placesOf(object, slot.target, facts.target).map((path) => cellAt(now, original, slot, path, base, witness)),
+    placesOf(object, slot.target, facts.target).map((path) => cellAt(now, earlier, slot, path, base, witness)),
   );
   const old = oldShapeOf(object, cells, witness);
   const options = { saved: witness.saved, earlier: stage.earlier, later: stage.later, stored: object };

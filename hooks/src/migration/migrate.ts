@@ -1,10 +1,11 @@
 import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { overlaps, valueAt, type Path } from "../model/path.js";
+import { formatPath, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { Base } from "./base.js";
 import type { Circumstances, Witness } from "./facts.js";
 import { merge } from "./merge.js";
 import { nextBase } from "./next-base.js";
+import { onlyAdds } from "./parts.js";
 import { written, type Limits, type Migrated, type Migrator } from "./pass.js";
 import { dropsItems, stagesOf } from "./slots.js";
 import { inputsOf, type Step } from "./step.js";
@@ -44,7 +45,9 @@ export function migrate(
   for (const [i, stage] of migrator.stages.entries()) {
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map<Path, Json>()];
-    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, stored);
+    const undoing = stage.steps[0]?.isReverse ? [] : pass.merges;
+    const earlier = { original: stored, restored: new Set(undoing.flatMap(({ run }) => run.restored.map(formatPath))) };
+    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, earlier);
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;
@@ -72,8 +75,14 @@ export function isRepeatable(stored: KubeObject, { steps, ...shapes }: Migrator)
         [step.path, ...inputsOf(step)].some((read) => target && overlaps(read, target) && !step.isReverse),
       ),
   );
-  const once = feedsBack ? up(stored, steps, shapes) : undefined;
+  // A `default` would fill the path again that a later step has emptied, and a condition may let only that value through.
+  const refills = steps.some(
+    ({ kind, path }, i) =>
+      kind === "default" && steps.slice(i).some((step) => step.vacates && startsWith(path, step.path)),
+  );
+  const once = feedsBack || refills ? up(stored, steps, shapes) : undefined;
   if (once === undefined || once.faults.length > 0 || once.applied.size === 0) return true;
   const twice = up(once.object, steps, shapes);
+  if (!feedsBack) return equal(twice.object, once.object) || !onlyAdds(once.object, twice.object);
   return twice.faults.length === 0 && equal(twice.object, once.object);
 }

@@ -81,13 +81,16 @@ function entriesFor(
     (slot.isSet && (limits.mode === "finishes" || base.paths === EDITED) && !hasSource) ||
     (slot.adds && verdict === "old");
   const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
+  const alone = isOurs && sources.length > 0 && !hasSource ? "1" : undefined;
   const entry = (end: End, more: Digests): Entry => {
     const paths = short(valueAt(within, end.path));
     const sent = paths && sources.length === 1 && witness.isSent(end.path) ? "1" : undefined;
     return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
   };
+  // Where a rollback's own steps have since changed the old end, the new one must not pass for an edit.
+  const isOvertaken = slot.steps[0]?.isReverse && verdict === "agreed" && now !== short(cell.now);
   return [
-    entry({ pattern, path }, { ...gave, ...(isOnce && now && { paths: EDITED }) }),
-    ...sources.map((source) => entry(source, {})),
+    entry({ pattern, path }, { ...gave, alone, ...(isOnce && now && { paths: EDITED }) }),
+    ...sources.map((source) => entry(source, { sets: isOvertaken ? source.digest : undefined })),
   ];
 }

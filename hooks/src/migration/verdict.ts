@@ -54,7 +54,7 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
     // The result shows an edit to any input, unless the target is one of them, or a source is missing from it.
     const showsInputs = gave !== undefined && slot.inputs.length > 0 && !slot.adds && gone.length === 0;
     // Neither end has changed, but the bridge has room for more, or there are more steps.
-    if (short(now) === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
+    if (cell.digest === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
     if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";
     if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
     if (gone.length > 0 && onlyAdds(now, given)) return "old";
@@ -74,7 +74,8 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
   if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
   // An operator writes its status again and again, so two of them would conflict in every upgrade.
-  return [cell, ...sources].every((end) => end.path[0] === "status") ? (facts.running ?? "new") : "conflict";
+  if (![cell, ...sources].every((end) => end.path[0] === "status")) return "conflict";
+  return (sources.length > 0 && facts.running) || "new";
 }
 
 /** Whether a field of the target has no place in a source, and no step writes it. */

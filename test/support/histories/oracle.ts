@@ -127,7 +127,9 @@ export class Oracle {
         this.releases[version].dropped.includes(write.field) ||
         (!!field?.isOddOnly && value !== undefined && value % 2 === 0);
       if (value !== undefined && holds(before, item, value) && !holds(after, item, value)) {
-        const winner = settled.find((rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0));
+        const winner = (isDropped && !field ? [] : settled).find(
+          (rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0),
+        );
         if (winner !== undefined) Object.assign(write, { value: winner, rivals: [], others: [undefined, value] });
         else if (!isDropped && !others.includes(undefined)) throw new Error(`the value ${value} is lost`);
         else if (field?.isOddOnly) write.by = Math.min(write.by, version - 1);

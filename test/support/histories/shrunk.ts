@@ -52,6 +52,14 @@ export const SHRUNK: Record<string, History> = {
     changes: [[{ kind: "recompute", pick: 0, to: 0 }], [{ kind: "wrap", pick: 3, to: 0 }]],
     events: [upgrade(1, true), upgrade(1)],
   },
+  "a field whose name has come back moves with its parent, and the old drop stays asleep": {
+    changes: [
+      [{ kind: "drop", pick: 1, to: 0 }],
+      [{ kind: "add", pick: 1, to: 0 }],
+      [{ kind: "rename-parent", pick: 0, to: 0 }],
+    ],
+    events: [{ do: "remove", client: "old", how: "patch", pick: 1 }, upgrade(2), set("new", "patch", 3), upgrade(1)],
+  },
   "an edit after a rollback outlasts the pre in which its late step waits": {
     changes: [
       [

@@ -1,5 +1,6 @@
 import { reversed } from "../../migration/down.js";
 import { stepsOf } from "../../migration/kinds/index.js";
+import { progressOf } from "../../migration/progress.js";
 import type { Step } from "../../migration/step.js";
 import {
   namesWebhook,
@@ -15,6 +16,7 @@ import {
 import type { Self } from "../../model/deployer.js";
 import { equal } from "../../model/json.js";
 import type { ObservedCrd } from "../../model/observed.js";
+import { startsWith } from "../../model/path.js";
 import {
   usableRecord,
   type CrdRecord,
@@ -177,13 +179,17 @@ function stepsFor({ state, due, unknown, record, wanted, live, self, isRollback,
     return due.filter(({ spansVersions }) => spansVersions);
   if (!isRollback && state.kind !== "superseded") return due;
   if (state.kind === "superseded" && (!record?.source || self.release === undefined)) return [];
-  const hasRun = state.kind === "superseded" ? () => false : hasRunBy(record);
-  // What a `drop` has yet to take, the release's own steps may have yet to give. A backup would only have it as it was.
-  const isToCome = (step: Step): boolean =>
-    step.kind === "drop" && !hasRun(step) && due.some(({ step: { target } }) => equal(target, step.path));
-  const undoing = unknown.filter((step) => !isToCome(step));
-  const back = reversed(undoing, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
-  return [...back, ...due.filter(({ step, isDeclared }) => step.kind !== "refuse" && !(isDeclared && !step.when))];
+  const hasEnded = hasRunBy(record);
+  // `pre` has run every step on the copies that the release's own moves make.
+  const isOnCopy = ({ path }: Step): boolean =>
+    due.some(({ step }) => step.vacates && step.target && startsWith(path, step.target));
+  const hasRun = (step: Step): boolean => state.kind !== "superseded" && (hasEnded(step) || isOnCopy(step));
+  const back = reversed(unknown, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
+  // A step is dormant because the newer release has a field at its source, and a rollback keeps that while it is in use.
+  const { steps: statuses } = progressOf(record);
+  const isOwed = ({ step, isDeclared }: DueStep): boolean =>
+    step.kind !== "refuse" && !(isDeclared && !step.when) && statuses[step.id] !== "dormant";
+  return [...back, ...due.filter(isOwed)];
 }
 
 function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {

@@ -21,9 +21,12 @@ export interface DueStep {
 export function dueSteps(migrations: RecordedMigration[], record: CrdRecord | undefined, shipped: CrdSpec): DueStep[] {
   const [all, { steps: statuses }] = [stepsOf(migrations), progressOf(record)];
   const stored = schemaOf(storageVersion(shipped));
-  const comesBack = (step: Step): boolean =>
-    takesDeclared(step, stored) ||
-    (!!step.vacates && all.slice(all.indexOf(step) + 1).some(({ target }) => equal(target, step.path)));
+  // A release that moves the object which a field is in has not dropped that field.
+  const comesBack = (step: Step): boolean => {
+    const later = all.slice(all.indexOf(step) + 1);
+    const homes = step.vacates ? [step.path, destination(step.path, later) ?? step.path] : [];
+    return homes.some((path) => declares(stored, path) || later.some(({ target }) => equal(target, path)));
+  };
   return all.flatMap((step, i): DueStep[] => {
     const later = all.slice(i + 1);
     const isDeclared = takesDeclared(step, stored);

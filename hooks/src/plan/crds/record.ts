@@ -124,8 +124,9 @@ function advancedProgress(
   const before = progressOf(record);
   const hasRun = hasRunBy(record);
   const ended = [...(to.statuses ?? [])].filter(([step]) => !step.isReverse);
+  const resting = isRollback ? ["finished"] : ["finished", "dormant"];
   const idle = stepsOf(migrations).filter(
-    ({ id }) => !due.some(({ step }) => step.id === id) && !["finished", "dormant"].includes(before.steps[id] ?? ""),
+    ({ id }) => !due.some(({ step }) => step.id === id) && !resting.includes(before.steps[id] ?? ""),
   );
   const changes = [
     ...idle.map((step) => [step.id, takesDeclared(step, schemaOf(storageVersion(wanted))) ? "dormant" : "finished"]),

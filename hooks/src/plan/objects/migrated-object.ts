@@ -102,8 +102,8 @@ export class MigratedObject {
     const after = this.written(pass);
     // A base that other steps have left can take more passes to settle, and a second run is to write nothing.
     const hasHistory = hasBase(this.stored) || this.view.undone !== undefined || pass.taken.length > 0;
-    if (turns === 0 || !hasHistory || after === this.stored || !hasBase(after) || pass !== this.passIn(mode))
-      return after;
+    const isFinished = mode !== "copy" && !hasBase(after);
+    if (turns === 0 || !hasHistory || after === this.stored || isFinished || pass !== this.passIn(mode)) return after;
     const again = new MigratedObject(after, this.upgrade, this.view);
     const settled = again.after(mode, undefined, turns - 1);
     this.isUnstable ||= again.isBlocked;

@@ -54,9 +54,10 @@ export function doubtedSteps({ content, migrated }: MigratedObject, upgrade: Crd
   const schema = schemaOf(storageVersion(upgrade.isRollback ? upgrade.live.spec : upgrade.wanted));
   const isSet = (step: Step): boolean => {
     const places = expand(content, step.path);
-    // An earlier step may bring the value to this one's path, or a typed update have dropped it from there.
+    // Another step may give this one's path a value, or a typed update have dropped it from there.
     const hasHad = ({ run, cells }: Merge): boolean =>
-      run.applied.has(step) || cells.some(({ gone }) => gone.some((path) => startsWith(path, step.path)));
+      [...run.applied].some((other) => other === step || (other.kind === "set" && equal(other.path, step.path))) ||
+      cells.some(({ gone }) => gone.some((path) => startsWith(path, step.path)));
     if (places.length === 0) return migrated.merges.some(hasHad);
     return places.some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, step.path))));
   };
