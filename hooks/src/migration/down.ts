@@ -1,5 +1,5 @@
 import type { Schema } from "../model/crd.js";
-import { equal } from "../model/json.js";
+import { equal, isObject } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
@@ -9,7 +9,7 @@ import { placesOf } from "./edit.js";
 import { endsAt } from "./cell.js";
 import type { Migrated, Migrator } from "./migrate.js";
 import type { Slot } from "./slots.js";
-import { destination, isMove, type Step } from "./step.js";
+import { destination, isMove, isOneWay, type Step } from "./step.js";
 import { up } from "./up.js";
 
 /** The steps that lead back to an older schema. `up` of these is `down`. */
@@ -57,6 +57,7 @@ export function leftovers(
   const old = coerce(back.object, older).object;
   const base = new Base(stored, forwards.ends, forwards.bridge);
   const restored = new Set(back.merges.flatMap(({ run }) => run.restored.map(formatPath)));
+  const written = new Set(back.written.map(formatPath));
   const results: KubeObject[] = [];
   const differs = (path: Path): boolean => {
     // A path from the middle of a chain is held against what the steps up to there give.
@@ -71,6 +72,12 @@ export function leftovers(
   const noteOn = (slot: Slot, path: Path): Entry[] => {
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
+    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
+    const asEdited = (): Entry[] =>
+      ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
+    // An object that went back without one of its fields must not pass for a user's removal of that field.
+    const wentBack = ends.slice(1).some((end) => written.has(formatPath(end.path)) && isObject(valueAt(old, end.path)));
+    if (wentBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
     if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
     const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && !hasPlace(older, path)];
@@ -81,11 +88,10 @@ export function leftovers(
         digests: i ? { paths: short(valueAt(old, end.path)) } : { paths: now, sets: now },
       }));
     if (!differs(path) || restored.has(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun))) return [];
-    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
-    return ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
+    return asEdited();
   };
   const sets = forwards.stages.flatMap(({ slots }) =>
-    slots.filter(({ steps }) => steps.some(({ creates }) => creates)),
+    slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step))),
   );
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
   const paths = back.taken.filter(

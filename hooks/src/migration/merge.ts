@@ -41,7 +41,9 @@ export function merge(
     for (const { sources } of kept) for (const { path } of sources) remove(old, path);
     for (const { path, value } of kept) put(old, path, clone(value ?? null));
     const settled = new Set(kept.map(({ path }) => formatPath(path)));
-    const again = sideOf(up(old, stage.steps, facts, { ...options, settled, stored: undefined }).object, facts.bridge);
+    const second = up(old, stage.steps, facts, { ...options, settled, stored: undefined });
+    const again = sideOf(second.object, facts.bridge);
+    if (run.faults.length === 0) run.faults.push(...second.faults.filter(({ kind }) => kind === "refused"));
     const slots = [...new Set(kept.map(({ slot }) => slot))];
     for (const cell of cells.filter(({ path }) => valueAt(again.object, path) !== undefined)) {
       const builds = slots.some(

@@ -91,8 +91,8 @@ function mayWrite(
 ): boolean {
   if (limits.mode !== "finishes" && slot.isPost) return false;
   // The bridge has only one type for a field that a later stage drops, or that a newer owner has retyped.
-  if (limits.mode !== "finishes" && value !== undefined && misfits(value, nodeAt(bridge, path)).includes("type"))
-    return false;
+  const mayStay = limits.mode !== "finishes" || limits.keeps(path, true);
+  if (mayStay && value !== undefined && misfits(value, nodeAt(bridge, path)).includes("type")) return false;
   // An older owner's own steps know only part of what a newer one has put in their targets.
   const mayRefresh = limits.mode !== "fills" || slot.steps.some(({ isReverse }) => isReverse);
   if (verdict === "fill" || (verdict === "stale" && mayRefresh) || (sources.length > 0 && onlyAdds(now, value)))

@@ -1,7 +1,7 @@
 import type { Schema } from "../model/crd.js";
 import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import type { MigrationStep, OnConflict } from "../model/migration.js";
+import { actionOf, type MigrationStep, type OnConflict } from "../model/migration.js";
 import { overlaps, startsWith, type Path, type Pattern } from "../model/path.js";
 import { indexesOf, withIndexes } from "./edit.js";
 import { readsOf, type Expression } from "./expression.js";
@@ -88,6 +88,11 @@ export interface Shapes {
 
 export function isMove(step: Step): step is Step & { target: Pattern } {
   return step.kind === "move" && step.target !== undefined;
+}
+
+/** Whether only a backup can undo what a step computes. */
+export function isOneWay({ value, written }: Step): boolean {
+  return !!value && !actionOf(written)[1].back;
 }
 
 /** What a step's expressions read through `parent` and `object`. With `at`, in that one list item. */

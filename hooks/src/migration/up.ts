@@ -159,6 +159,7 @@ export class Run implements Draft {
     if (step.vacates ? !(Array.isArray(list) && list.length > 1) : value === undefined)
       this.leaving.push({ path: from, after: lastReader(step, this.steps) });
     if (value !== undefined) this.moves.push({ from, to });
+    if (!equal(from, to) && this.restored.some((path) => equal(path, from))) this.restored.push(to);
     this.applied.add(step);
   }
 

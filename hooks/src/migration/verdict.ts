@@ -1,6 +1,6 @@
 import { clone, equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { overlaps, valueAt, type Path } from "../model/path.js";
+import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { hasPlace, nodeAt } from "../schema/walk.js";
 import { short } from "./base.js";
 import type { Cell, Side, Verdict } from "./cell.js";
@@ -51,8 +51,9 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   if (sources.length === 0 && !slot.isSet && !slot.adds) return "old";
 
   if (base.paths !== undefined) {
-    // The result shows an edit to any input, unless the target is one of them, or a source is missing from it.
-    const showsInputs = gave !== undefined && slot.inputs.length > 0 && !slot.adds && gone.length === 0;
+    // The result shows an edit to an input that is no source, unless the target is one, or a source is missing from it.
+    const hasInputs = slot.inputs.some((input) => !slot.sources.some((source) => startsWith(input, source)));
+    const showsInputs = gave !== undefined && hasInputs && !slot.adds && gone.length === 0;
     // Neither end has changed, but the bridge has room for more, or there are more steps.
     if (cell.digest === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
     if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";

@@ -5,10 +5,13 @@ import { isFull } from "../full.js";
 import { history, type History } from "./history.js";
 
 /** `CRDLIFT_HISTORIES` sets how many, and `CRDLIFT_SEED` takes a number or `random`. */
-export function drawHistories(counts: { quick: number; full: number }): { seed: number; histories: History[] } {
+export function drawHistories(
+  counts: { quick: number; full: number },
+  from = history,
+): { seed: number; histories: History[] } {
   const { CRDLIFT_HISTORIES: count = isFull ? counts.full : counts.quick, CRDLIFT_SEED: given = 1 } = process.env;
   const seed = given === "random" ? randomInt(2 ** 31) : Number(given);
-  return { seed, histories: fc.sample(history, { seed, numRuns: Number(count) }) };
+  return { seed, histories: fc.sample(from, { seed, numRuns: Number(count) }) };
 }
 
 /** Each history that fails, with its log. */

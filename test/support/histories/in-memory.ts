@@ -2,7 +2,7 @@
 import type { Taken } from "../../../hooks/src/migration/up.js";
 import { readableVersion, schemaOf, storageVersion, versionNamed, type Crd } from "../../../hooks/src/model/crd.js";
 import { hasError } from "../../../hooks/src/model/finding.js";
-import { clone } from "../../../hooks/src/model/json.js";
+import { clone, equal } from "../../../hooks/src/model/json.js";
 import { RECORD_ANNOTATION, usableRecord, writeRecord } from "../../../hooks/src/model/record.js";
 import { newHistory } from "../../../hooks/src/model/run-history.js";
 import { stepKey, writes } from "../../../hooks/src/model/step.js";
@@ -101,8 +101,9 @@ export class InMemory implements World {
   /** False if its types, or a fence, reject it. */
   private store(object: any, version: string): boolean {
     const stored = this.pruned(object, version);
-    if (misfits(stored.spec, schemaOf(versionNamed(this.live!.spec, version)!).properties!.spec).includes("type"))
-      return false;
+    const { properties } = schemaOf(versionNamed(this.live!.spec, version)!);
+    const halves = equal(stored.status, this.object?.status) ? ["spec"] : ["spec", "status"];
+    if (halves.some((half) => misfits(stored[half], properties![half]).includes("type"))) return false;
     const rules = schemaOf(versionNamed(this.live!.spec, version)!)["x-kubernetes-validations"] ?? [];
     const variables = { self: toCel(stored), oldSelf: toCel(this.object) };
     for (const { rule } of rules.filter(({ optionalOldSelf }) => this.object && !optionalOldSelf)) {

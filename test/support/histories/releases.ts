@@ -33,8 +33,18 @@ export interface Shape {
 }
 
 const OF_SCHEMA = ["add", "abandon", "bring-back", "swap-version", "add-version"];
-const OF_PLACE = ["rename", "rename", "rename-parent", "late", "keepNew", "keepOld", "default", "label", "cross"];
-const OF_VALUE = [
+export const OF_PLACE = [
+  "rename",
+  "rename",
+  "rename-parent",
+  "late",
+  "keepNew",
+  "keepOld",
+  "default",
+  "label",
+  "cross",
+];
+export const OF_VALUE = [
   "drop",
   "wrap",
   "compute",

@@ -4,6 +4,7 @@ const upgrade = (by: number, isCut = false) => ({ do: "upgrade", by, isCut }) as
 const secondOwner = (by: number) => ({ do: "second-owner", by }) as const;
 const set = (client: "old" | "new", how: "patch" | "apply", pick: number) =>
   ({ do: "set", client, how, pick }) as const;
+const touch = { do: "touch", client: "new", how: "update", pick: 0 } as const;
 
 /** Drawn histories that once failed, shrunk. */
 export const SHRUNK: Record<string, History> = {
@@ -59,6 +60,19 @@ export const SHRUNK: Record<string, History> = {
       [{ kind: "rename-parent", pick: 0, to: 0 }],
     ],
     events: [{ do: "remove", client: "old", how: "patch", pick: 1 }, upgrade(2), set("new", "patch", 3), upgrade(1)],
+  },
+  "a rollback undoes a map on a copy whose source a typed update has dropped": {
+    changes: [[{ kind: "rename", pick: 0, to: 1 }], [{ kind: "map", pick: 3, to: 0 }]],
+    events: [upgrade(2, true), touch, upgrade(-2)],
+  },
+  "an object that goes back to an older owner without a computed field keeps that field": {
+    changes: [
+      [
+        { kind: "set", pick: 1, to: 1 },
+        { kind: "rename-parent", pick: 0, to: 0 },
+      ],
+    ],
+    events: [upgrade(1, true), touch, secondOwner(0)],
   },
   "an edit after a rollback outlasts the pre in which its late step waits": {
     changes: [

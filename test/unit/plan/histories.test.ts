@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
+import { chain } from "../../support/histories/chains.js";
 import { drawHistories, failuresIn } from "../../support/histories/draw.js";
 import { play } from "../../support/histories/history.js";
 import { InMemory } from "../../support/histories/in-memory.js";
@@ -9,6 +10,12 @@ const { seed, histories } = drawHistories({ quick: 300, full: 10_000 });
 
 test(`in ${histories.length} histories from the seed ${seed}, no accepted write is lost, and a second run writes nothing`, async () => {
   expect(await failuresIn(histories, (one) => play(one, new InMemory()))).toBe("");
+}, 14_400_000);
+
+const chains = drawHistories({ quick: 100, full: 1_000 }, chain).histories;
+
+test(`nor in ${chains.length} in which one field takes several steps, up, back and up again`, async () => {
+  expect(await failuresIn(chains, (one) => play(one, new InMemory()))).toBe("");
 }, 14_400_000);
 
 test.each(Object.entries(SHRUNK))("%s", async (_, shrunk) => {

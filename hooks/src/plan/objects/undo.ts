@@ -30,14 +30,21 @@ export interface Undo {
 
 export function undoOf(object: MigratedObject): Undo {
   const { content, migrated, view } = object;
-  const copies = migrated.merges
-    .flatMap(({ cells }) => cells)
-    .filter(({ isCopy, gone }) => isCopy && gone.length === 0);
+  const cells = migrated.merges.flatMap((merge) => merge.cells);
+  const copies = cells.filter(({ isCopy, gone }) => isCopy && gone.length === 0);
   const before = contentCopy(content);
   for (const { path } of copies) remove(before, path, ({ length }) => length > 1);
   const paths = [...migrated.taken, ...migrated.written, ...copies.map(({ path }) => path), ...object.pruned()];
   const steps = view.migrator?.steps.filter(({ isReverse }) => !isReverse) ?? [];
-  const taken = view.migrator && steps.length > 0 ? up(before, steps, view.migrator, { logs: true }).taken : [];
+  const logOf = (from: KubeObject): Taken[] =>
+    view.migrator && steps.length > 0 ? up(from, steps, view.migrator, { logs: true }).taken : [];
+  // Where an edit to the target has won, the later steps have worked on that, and not on the source.
+  const beaten = cells.flatMap(({ verdict, slot, sources }) =>
+    verdict === "new" && slot.steps.length > 1 ? sources : [],
+  );
+  const edited = beaten.length > 0 ? contentCopy(before) : undefined;
+  if (edited) for (const { path } of beaten) remove(edited, path);
+  const taken = [...logOf(before), ...(edited ? logOf(edited) : [])];
   const undo = undoAt(before, paths, view);
   const indexes = new Map(undo.changes.map(({ path }, i) => [formatPath(path), i]));
   const once = taken.map((entry) => {

@@ -1,8 +1,7 @@
-import { isMove, type Step } from "../../migration/step.js";
+import { isMove, isOneWay, type Step } from "../../migration/step.js";
 import type { Finding } from "../../model/finding.js";
 import { equal } from "../../model/json.js";
 import { objectName } from "../../model/kube.js";
-import { actionOf } from "../../model/migration.js";
 import { formatPath, valueAt } from "../../model/path.js";
 import { hasPlace } from "../../schema/walk.js";
 import type { MigratedObject } from "../objects/migrated-object.js";
@@ -13,10 +12,7 @@ export function oneWayMoves(steps: readonly Step[]): Step[] {
   const moves = steps.filter((step) => isMove(step) && !step.isReverse);
   const siblings = ({ path, migration }: Step): Step[] =>
     moves.filter((other) => other.migration === migration && equal(other.path, path));
-  return moves.filter(
-    (move) =>
-      siblings(move)[0] === move && siblings(move).every(({ value, written }) => value && !actionOf(written)[1].back),
-  );
+  return moves.filter((move) => siblings(move)[0] === move && siblings(move).every(isOneWay));
 }
 
 /** It is a warning once an object has a value that such a move computes. */
