@@ -123,8 +123,12 @@ scenario("another team's Application that ends in this release's name keeps its 
 
 scenario("--wait-for takes a namespace, and a release with no workload says that it waits for none", async (w) => {
   await w.ship(w.crd({ versions: ["v1beta1"] }));
-  const stuck = await w.ship(w.crd(), { flags: ["--wait-for=elsewhere/deploy/operator", "--timeout=20s"], exits: 3 });
-  expect([stuck.findings.at(-1)?.message, await w.served()]).toEqual([
+  let looks = 0;
+  const intercept = ({ url }, child) => {
+    if (url.includes("/namespaces/elsewhere/deployments/operator") && ++looks === 3) child.kill("SIGTERM");
+  };
+  const stuck = await w.ship(w.crd(), { flags: ["--wait-for=elsewhere/deploy/operator"], intercept, exits: 3 });
+  expect([stuck.stderr, await w.served()]).toEqual([
     expect.stringContaining("operator in elsewhere"),
     ["v1", "v1beta1"],
   ]);

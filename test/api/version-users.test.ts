@@ -127,7 +127,7 @@ scenario("nothing is taken away while a StatefulSet leaves its old pods to its o
 });
 
 scenario("post waits for a Deployment's old pod that is still terminating", async (w) => {
-  const { post } = await dropping(w);
+  await dropping(w);
   await (
     await workload(w, "Deployment")
   )({ replicas: 1, updatedReplicas: 1, readyReplicas: 1, availableReplicas: 1 });
@@ -140,10 +140,16 @@ scenario("post waits for a Deployment's old pod that is still terminating", asyn
     body: { metadata: { name: "agent-old", labels }, spec },
   });
   await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old` });
-  const { findings } = await w.ship(w.crd(), { phase: "post", flags: ["--timeout=12s"], exits: 3 });
-  expect([findings.at(-1).message, await w.storedIn()]).toEqual([expect.stringContaining("agent-old"), ["v1alpha1"]]);
-  await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old`, body: { gracePeriodSeconds: 0 } });
-  expect(await post()).toEqual(GONE);
+  let looks = 0;
+  let storedMeanwhile;
+  const intercept = async ({ url }) => {
+    if (!url.startsWith(`${core}/pods?`) || ++looks !== 5) return;
+    storedMeanwhile = await w.storedIn();
+    await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old`, body: { gracePeriodSeconds: 0 } });
+  };
+  const { stderr } = await w.ship(w.crd(), { phase: "post", intercept });
+  expect(stderr).toContain("still has the pod agent-old");
+  expect([storedMeanwhile, await w.storedIn(), await w.served()]).toEqual([["v1alpha1"], ["v1"], ["v1"]]);
 });
 
 scenario("where crdlift can't look, a version stays served until it is retired, or its CRD is empty", async (w) => {
