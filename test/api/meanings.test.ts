@@ -57,6 +57,22 @@ scenario("a version that stays served leaves the new one its own rules and defau
   ]);
 });
 
+scenario("a version that stays served gives up a default that the new type doesn't take", async (w) => {
+  const spec = (value: string) => object({ policy: { ...text, enum: [value, "Other"], default: value } });
+  const metadata = {
+    annotations: { "argocd.argoproj.io/tracking-id": `tenant:${w.group}/Widget:${w.namespace}/theirs` },
+  };
+  await w.ship(w.crd({ versions: ["v1alpha1"], spec: spec("Old") }));
+  await w.put("theirs", { policy: "Other" }, { version: "v1alpha1", manager: "argocd-controller", metadata });
+  await inPhases(w, w.crd({ spec: spec("New") }), {
+    steps: [{ map: { path: "spec.policy", values: { Old: "New" } } }],
+  });
+  expect([await w.served(), (await w.put("old", {}, { version: "v1alpha1" })).spec]).toEqual([
+    ["v1", "v1alpha1"],
+    { policy: "New" },
+  ]);
+});
+
 for (const start of ["a first install", "an upgrade"]) {
   scenario(`a write through one version erases no field of another, after ${start}`, async (w) => {
     if (start === "an upgrade") await w.ship(having(w, "a"));

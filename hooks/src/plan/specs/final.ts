@@ -12,6 +12,7 @@ import {
 import { overlaps, type Pattern } from "../../model/path.js";
 import { mapSchemas, withNode } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
+import { misfits } from "../../schema/misfits.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { retain } from "../../schema/retain.js";
 import { nodeAt } from "../../schema/walk.js";
@@ -44,11 +45,15 @@ function inNewTypes(version: CrdVersion, final: CrdSpec, { view }: CrdUpgrade): 
     fieldsOnlyIn(own, stored, true).filter((path) => nodeAt(stored, path)),
   );
   const openAPIV3Schema = [...targets, ...retyped].reduce(
-    (schema, path) =>
-      withNode(schema, path, (node) => withoutZeros({ ...(nodeAt(stored, path) ?? node), default: node.default })),
+    (schema, path) => withNode(schema, path, (node) => withDefaultOf(nodeAt(stored, path) ?? node, node)),
     own,
   );
   return { ...version, schema: { openAPIV3Schema } };
+}
+
+/** The API server rejects a CRD with a default that its own field doesn't take. */
+function withDefaultOf(node: Schema, { default: value }: Schema): Schema {
+  return value !== undefined && misfits(value, node).length > 0 ? node : withoutZeros({ ...node, default: value });
 }
 
 /** The bridge with the shipped conversion. It serves what that can convert to, and nothing else. */
