@@ -147,9 +147,10 @@ scenario("post waits for a Deployment's old pod that is still terminating", asyn
     storedMeanwhile = await w.storedIn();
     await w.api.request({ method: "DELETE", path: `${core}/pods/agent-old`, body: { gracePeriodSeconds: 0 } });
   };
-  const { stderr } = await w.ship(w.crd(), { phase: "post", intercept });
+  const { stderr, found } = await w.ship(w.crd(), { phase: "post", intercept });
   expect(stderr).toContain("still has the pod agent-old");
   expect([storedMeanwhile, await w.storedIn(), await w.served()]).toEqual([["v1alpha1"], ["v1"], ["v1"]]);
+  expect([(await w.live()).status.storedVersions, found("version-in-use")]).toEqual([["v1"], []]);
 });
 
 scenario("where crdlift can't look, a version stays served until it is retired, or its CRD is empty", async (w) => {
