@@ -238,7 +238,12 @@ describe("side by side", () => {
     await w.ship(shape("count", "v1"), { ...shipment, phase: "post" });
     field = undefined;
     await newOperator;
-    expect((await w.stored()).map(({ spec, status }) => ({ spec, status }))).toEqual(wanted);
+    const contents = (objects) => objects.map(({ spec, status }) => ({ spec, status }));
+    expect(contents((await w.api.get(w.path())).items)).toEqual(wanted);
+    // The final CRD prunes the marker on every read, but etcd has it until the object's next write.
+    const stored = await w.stored();
+    for (const { status } of stored) delete status.crdliftBridge;
+    expect(contents(stored)).toEqual(wanted);
     expect([await w.storedIn(), await w.fields()]).toEqual([["v1"], ["count", "log"]]);
   });
 });
