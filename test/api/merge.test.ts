@@ -51,6 +51,65 @@ scenario("an untyped field is fenced like any other", async (w) => {
   expect(await specOf(w)).toEqual({ b: { deep: [2] } });
 });
 
+scenario("a target that its source doesn't give outlasts the old operator's typed update", async (w) => {
+  const shipment = { steps: [{ ...move("a", "b"), when: "self != 'none'" }, { drop: { path: "spec.a" } }] };
+  await w.ship(having(w, "a"));
+  await w.put("w", { a: "none" });
+  await w.ship(having(w, "b"), { ...shipment, phase: "pre" });
+  await w.patch("w", { spec: { b: "mine" } });
+  await w.ship(having(w, "b"), { ...shipment, phase: "pre" });
+  await expect(typedUpdate(w, ["a"])).rejects.toThrow(FENCED);
+  await w.ship(having(w, "b"), { ...shipment, phase: "post" });
+  expect(await specOf(w)).toEqual({ b: "mine" });
+});
+
+for (const [change, first, second] of [
+  ["drops", ["a", "b"], ["a"]],
+  ["adds", ["a"], ["a", "b"]],
+]) {
+  scenario(`a target that an unfinished upgrade ${change} is fenced, as one operator lacks it`, async (w) => {
+    await w.ship(having(w, ...first), { version: "1" });
+    await w.put("w", { a: "first" });
+    await w.ship(having(w, ...second), { version: "2", phase: "pre" });
+    for (let run = 0; run < 2; run++) await w.ship(having(w, "b"), { steps, version: "3", phase: "pre" });
+    await w.patch("w", { spec: { b: "edited" } });
+    await expect(typedUpdate(w, ["a"])).rejects.toThrow(FENCED);
+    await w.ship(having(w, "b"), { steps, version: "3", phase: "post" });
+    expect(await specOf(w)).toEqual({ b: "edited" });
+  });
+}
+
+scenario("a target that only one of two earlier owners has is fenced", async (w) => {
+  await w.ship(having(w, "a"), { release: "other", version: "1" });
+  await w.put("w", { a: "first" });
+  await w.ship(having(w, "a", "b"), { version: "2" });
+  await inPhases(w, having(w, "b"), { steps, version: "3" });
+  await w.patch("w", { spec: { b: "edited" } });
+  await expect(typedUpdate(w, ["a"])).rejects.toThrow(FENCED);
+});
+
+scenario("the release's own manifest may drop a target that the old release has too", async (w) => {
+  await w.ship(having(w, "a", "b", "c"), { resources: [w.manifest("w", { b: "old", c: "x" })] });
+  const shipment = { steps, resources: [w.manifest("w", { c: "x" })] };
+  await w.ship(having(w, "b", "c"), { ...shipment, phase: "pre" });
+  await typedUpdate(w, ["a", "b", "c"]);
+  await w.ship(having(w, "b", "c"), { ...shipment, phase: "post" });
+  expect(await specOf(w)).toEqual({ c: "x" });
+});
+
+scenario("a patch to one field of a dropped source erases nothing from a target that both releases have", async (w) => {
+  const holding = (...names: string[]) =>
+    w.crd({ spec: object(Object.fromEntries(names.map((name) => [name, object({ x: text, y: text })]))) });
+  await w.ship(holding("a", "b"));
+  await w.put("w", { a: { x: "1", y: "2" } });
+  await w.ship(holding("b"), { steps, phase: "pre" });
+  await typedUpdate(w, ["b"]);
+  await w.patch("w", { spec: { a: { x: "edited" } } });
+  const { found } = await w.ship(holding("b"), { steps, phase: "post", exits: null });
+  expect(found("migration-conflict")).toHaveLength(1);
+  expect(await specOf(w)).toEqual({ a: { x: "edited" }, b: { x: "1", y: "2" } });
+});
+
 scenario("past the items that a rule looks at, a value that both operators drop comes from the backup", async (w) => {
   const listing = (field: string) =>
     w.crd({ spec: object({ items: { type: "array", items: object({ name: text, [field]: text }) } }) });

@@ -45,6 +45,31 @@ scenario("a result that has been edited stays after a rollback, and its object i
   expect(await specOf(w)).toEqual({ legacy: "precious", mode: "mine", b: "EDITED", note: "first" });
 });
 
+scenario("an object that a rollback had to leave gets its dropped value once it is mended", async (w) => {
+  const changes = [...dropping.steps, move("a", "b", { value: "'v' + self", back: "self.split('v')[1]" })];
+  const old = await installed(w, having(w, "a", "legacy"), { a: "1", legacy: "precious" });
+  await w.put("other", { a: "1", legacy: "unwanted" });
+  await inPhases(w, having(w, "b"), { steps: changes, version: "2" });
+  await w.patch("w", { spec: { b: "no prefix" } });
+  expect((await inPhases(w, old, BACK)).found("migration-failed")).toMatchObject([{ object: `${w.namespace}/w` }]);
+  await w.patch("other", { spec: { legacy: null } });
+  await w.patch("w", { spec: { b: "v2" } });
+  await inPhases(w, old, { version: "1" });
+  expect([await specOf(w), await specOf(w, "other")]).toEqual([{ a: "2", legacy: "precious" }, { a: "1" }]);
+});
+
+scenario("an object that a rollback could not write gets its dropped value from the next run", async (w) => {
+  const old = await installed(w, having(w, "a", "legacy"), { a: "x", legacy: "precious" });
+  await inPhases(w, having(w, "b"), { steps: [...dropping.steps, ...steps], version: "2" });
+  const webhook = await admit(w, { deny: () => "the broken operator's webhook" });
+  const { found } = await inPhases(w, old, BACK);
+  expect(found("migration-unfinished")).toMatchObject([{ remedy: expect.not.stringContaining("crdlift migrate") }]);
+  await webhook.remove();
+  await waitFor("the webhook to go", () => w.patch("w", { metadata: { labels: { a: "b" } } }).catch(() => undefined));
+  await inPhases(w, old, { version: "1" });
+  expect(await specOf(w)).toEqual({ a: "x", legacy: "precious" });
+});
+
 scenario("a step that was appended to an earlier release's file is reversed", async (w) => {
   await installed(w, having(w, "a", "c"), { a: "x", c: "y" });
   await inPhases(w, having(w, "b", "c"), { steps, version: "2" });

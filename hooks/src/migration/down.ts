@@ -7,6 +7,7 @@ import { hasPlace, nodeAt } from "../schema/walk.js";
 import { Base, EDITED, short, type Entry } from "./base.js";
 import { placesOf } from "./edit.js";
 import { endsAt } from "./cell.js";
+import { restoredBy } from "./merge.js";
 import type { Migrated, Migrator } from "./migrate.js";
 import type { Slot } from "./slots.js";
 import { destination, isMove, isOneWay, type Step } from "./step.js";
@@ -56,7 +57,7 @@ export function leftovers(
 ): Leftovers {
   const old = coerce(back.object, older).object;
   const base = new Base(stored, forwards.ends, forwards.bridge);
-  const restored = new Set(back.merges.flatMap(({ run }) => run.restored.map(formatPath)));
+  const restored = restoredBy(back.merges);
   const written = new Set(back.written.map(formatPath));
   const results: KubeObject[] = [];
   const differs = (path: Path): boolean => {
@@ -87,8 +88,9 @@ export function leftovers(
         within: stored,
         digests: i ? { paths: short(valueAt(old, end.path)) } : { paths: now, sets: now },
       }));
-    if (!differs(path) || restored.has(formatPath(path)) || !(known[0]?.paths || slot.steps.some(hasRun))) return [];
-    return asEdited();
+    // Where the older release has the field too, a value that no step has seen is its own, and is yet to be replaced.
+    const isNewer = !hasPlace(older, path) || known[0]?.paths || slot.steps.some(hasRun);
+    return isNewer && differs(path) && !restored.has(formatPath(path)) ? asEdited() : [];
   };
   const sets = forwards.stages.flatMap(({ slots }) =>
     slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step))),

@@ -1,4 +1,4 @@
-import { clone } from "../model/json.js";
+import { clone, equal } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, valueAt } from "../model/path.js";
 import type { Base } from "./base.js";
@@ -14,6 +14,8 @@ export interface Merge {
   cells: Cell[];
   run: Run;
   faults: Fault[];
+  /** Whether `up` gives a target the same without what it holds, so that losing that loses nothing. */
+  isDerived(cell: Cell): boolean;
 }
 
 /** Law 3: settles each target between `up` of the old fields and what the object holds, by what each was at the base. */
@@ -59,7 +61,13 @@ export function merge(
       const { path } = sources.find(({ digest }) => digest) ?? { path: to };
       return { kind: "conflict", path, to, values: [valueAt(path === to ? run.object : object, path), now] };
     });
-  return { input: object, cells, run, faults: [...run.faults, ...conflicts] };
+  let afresh: KubeObject | undefined;
+  const isDerived = ({ path, verdict, isCopy, gone }: Cell): boolean => {
+    if (verdict === "fill" || (isCopy && gone.length === 0)) return true;
+    afresh ??= up(withoutTargets(oldShapeOf(object, cells, witness), cells), stage.steps, facts, options).object;
+    return equal(valueAt(afresh, path), valueAt(run.object, path));
+  };
+  return { input: object, cells, run, faults: [...run.faults, ...conflicts], isDerived };
 }
 
 /** `up` takes the old shape, so crdlift's own copies come out first. One whose source has gone is all that is left. */
@@ -82,7 +90,17 @@ function oldShapeOf(object: KubeObject, cells: Cell[], witness: Witness): KubeOb
   return old;
 }
 
-/** The paths that hold something from a backup. */
+function withoutTargets(object: KubeObject, cells: Cell[]): KubeObject {
+  for (const { path, sources } of cells) if (sources.length > 0) remove(object, path);
+  return object;
+}
+
+/** The paths that have their value from a backup. */
+export function restoredBy(merges: readonly Merge[]): Set<string> {
+  return new Set(merges.flatMap(({ run }) => [...run.restored.keys()]));
+}
+
+/** Those, and their parents. */
 export function restoredIn({ restored }: Run): Set<string> {
-  return new Set(restored.flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))));
+  return new Set([...restored.values()].flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))));
 }

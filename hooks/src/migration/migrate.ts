@@ -1,9 +1,9 @@
 import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { formatPath, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
+import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { Base } from "./base.js";
 import type { Circumstances, Witness } from "./facts.js";
-import { merge } from "./merge.js";
+import { merge, restoredBy } from "./merge.js";
 import { nextBase } from "./next-base.js";
 import { onlyAdds } from "./parts.js";
 import { written, type Limits, type Migrated, type Migrator } from "./pass.js";
@@ -46,8 +46,9 @@ export function migrate(
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map<Path, Json>()];
     const undoing = stage.steps[0]?.isReverse ? [] : pass.merges;
-    const earlier = { original: stored, restored: new Set(undoing.flatMap(({ run }) => run.restored.map(formatPath))) };
-    const result = like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, earlier);
+    const result =
+      like?.merges[i] ??
+      merge(pass.object, stage, base, migrator, witness, { original: stored, restored: restoredBy(undoing) });
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;

@@ -57,7 +57,7 @@ export class Run implements Draft {
   readonly applied = new Set<Step>();
   /** In a rollback: the paths that could not be given their old value, and those that have it. */
   readonly lacking: Path[] = [];
-  readonly restored: Path[] = [];
+  readonly restored = new Map<string, Path>();
   private leaving: { path: Path; after: Step }[] = [];
   private readonly filledBy = new Map<string, Step>();
   private readonly converted = new Map<Json, unknown>();
@@ -159,7 +159,7 @@ export class Run implements Draft {
     if (step.vacates ? !(Array.isArray(list) && list.length > 1) : value === undefined)
       this.leaving.push({ path: from, after: lastReader(step, this.steps) });
     if (value !== undefined) this.moves.push({ from, to });
-    if (!equal(from, to) && this.restored.some((path) => equal(path, from))) this.restored.push(to);
+    if (this.restored.size > 0 && this.restored.has(formatPath(from))) this.restored.set(formatPath(to), to);
     this.applied.add(step);
   }
 
@@ -175,7 +175,7 @@ export class Run implements Draft {
     const result = withIndexes(step.path, indexesOf(step.target ?? [], path));
     const [now, after] = clone([valueAt(object, result), entry.after]);
     for (const value of [now, after]) fillDefaults(value, nodeAt(shapes.bridge, result) ?? {});
-    if (equal(now, after) || equal(now, entry.before)) this.restored.push(path);
+    if (equal(now, after) || equal(now, entry.before)) this.restored.set(formatPath(path), path);
     const isMovedBack = !equal(valueAt(this.input, result), valueAt(object, result));
     return { before: entry.before, isUnedited: equal(now, after), isMovedBack };
   }

@@ -19,7 +19,7 @@ export function settle(cell: Cell, object: KubeObject, given: Side, facts: Circu
 
   // Law 4, field by field: a typed update may have dropped an end, and a patch have brought back only a part of it.
   const isPart = (end: Path, isReborn: boolean): boolean =>
-    (isNewField(facts, path) && !!witness.mayBePart?.(end)) || (isReborn && !witness.isSent(end));
+    !!witness.mayBePart?.(end) || (isReborn && !witness.isSent(end));
   const isOutsideLists = (below: Path): boolean => below.every((key) => typeof key === "string");
   if (stays) {
     const isPartial = isPart(path, !cell.base.paths && sources.some(({ base }) => base.paths));

@@ -55,6 +55,8 @@ export interface MigrationProgress {
   notes?: string[];
   /** The steps' targets that the release before this upgrade had too. */
   shared?: string[];
+  /** Once a rollback has ended: the UIDs of the objects that it had to leave as they were, or `*` for too many. */
+  unrestored?: string[];
 }
 
 /** What crdlift keeps on a CRD. docs/reference/formats.md describes it. */

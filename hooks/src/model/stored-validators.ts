@@ -31,7 +31,7 @@ const PROGRESS = object(
   { steps: { type: "object", additionalProperties: STRING } },
   {
     post: object({ mode: { enum: MIGRATION_MODES }, versions: list(STRING) }),
-    ...each(list(STRING), "lists notes shared dormant"),
+    ...each(list(STRING), "lists notes shared unrestored dormant"),
   },
 );
 

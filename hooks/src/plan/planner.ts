@@ -11,6 +11,7 @@ export { FEW_NAMESPACES, ObjectScanner } from "./objects/scan.js";
 export { planUninstall } from "./commands/uninstall.js";
 export { closedToCreates, isFence, withoutFences } from "./fences/spec.js";
 export { isUndo, liveFor, resetsFor, withResets } from "./objects/restored.js";
-export { losesValue, stepsKnownTo, stepsRecalled, takenFrom, takenIn, undoOf } from "./objects/undo.js";
+export { recallsFor } from "./objects/recalls.js";
+export { losesValue, stepsKnownTo, takenFrom, takenIn, undoOf } from "./objects/undo.js";
 export { isTooDeep, objectTooDeep } from "./rules/object-too-deep.js";
 export { whyNoLookIsNeeded } from "./removal/in-use.js";

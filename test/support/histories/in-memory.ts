@@ -13,7 +13,8 @@ import {
   planObjectWrite,
   planUpgrade,
 } from "../../../hooks/src/plan/planner.js";
-import { stepsKnownTo, stepsRecalled, takenIn, undoOf } from "../../../hooks/src/plan/objects/undo.js";
+import { recallsFor } from "../../../hooks/src/plan/objects/recalls.js";
+import { stepsKnownTo, takenIn, undoOf } from "../../../hooks/src/plan/objects/undo.js";
 import { prepareRelease } from "../../../hooks/src/plan/prepare.js";
 import type { ObjectPass, Plan, Step, StepOf } from "../../../hooks/src/plan/step.js";
 import { nothingObserved } from "../../../hooks/src/run/observe/lookup.js";
@@ -67,8 +68,8 @@ export class InMemory implements World {
       history,
     });
     const scanned = present.map((upgrade) => {
-      const recalled = stepsRecalled(upgrade);
-      if (upgrade.view) upgrade.view.saved = () => this.saved.filter(({ step }) => recalled.has(step));
+      const isRecalled = recallsFor(upgrade);
+      if (upgrade.view) upgrade.view.saved = (uid) => this.saved.filter(({ step }) => isRecalled?.(uid, step));
       if (upgrade.view === undefined || upgrade.view.needs === "nothing") return { upgrade };
       const scanner = new ObjectScanner(upgrade, upgrade.view, () => false);
       if (this.object) scanner.add(clone(this.object));

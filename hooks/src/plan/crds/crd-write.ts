@@ -56,13 +56,14 @@ export function advance(crd: ScannedCrd, spec: CrdSpec, to: Advance, context: Pl
 }
 
 /** The CRD with this spec, for a release that may only add. */
-export function widen({ upgrade, scan }: ScannedCrd, spec: CrdSpec, history: RunHistory, isReversed = false): CrdWrite {
+export function widen(crd: ScannedCrd, spec: CrdSpec, history: RunHistory, isReversed = false): CrdWrite {
+  const { upgrade, scan } = crd;
   const { metadata, spec: live } = upgrade.live;
   return update(
     upgrade,
     spec,
     { ...metadata, caBundle: caBundleOf(live), fence: fencingFor(upgrade, undefined, scan?.sent) },
-    widenedRecord(upgrade, spec, isReversed),
+    widenedRecord(crd, spec, isReversed),
     history,
   );
 }

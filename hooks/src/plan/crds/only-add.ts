@@ -1,10 +1,12 @@
 import { type Part, type PlanContext } from "../context.js";
+import { equal } from "../../model/json.js";
 import { hasTried } from "../../model/run-history.js";
 import { differsFromLive, widen } from "./crd-write.js";
 import { describeChange, describePass } from "./describe.js";
 import { copyPart, migrationPass } from "./object-steps.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
 import { unchecked } from "../rules/unchecked.js";
+import { stillUnrestored, unrestoredIn } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
 import type { Step } from "../step.js";
 
@@ -32,7 +34,7 @@ export function onlyAdd(crd: ScannedCrd, context: PlanContext): Part {
     state.kind === "rolled-back" &&
     view?.migrator &&
     scan &&
-    upgrade.record?.reversedFor !== upgrade.me.content &&
+    !equal(unrestoredIn(upgrade), stillUnrestored(crd)) &&
     !(pass && isLeft)
   ) {
     const description = "record that the migrations have run backwards";

@@ -21,6 +21,7 @@ import { MARKER } from "../fences/ends.js";
 import type { Fencing } from "../fences/spec.js";
 import { hasPlace } from "../../schema/walk.js";
 import { needlessSteps } from "../rules/migration-doubts.js";
+import { stillUnrestored, unrestoredIn } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
 
 /** A record that lacks the digests of the spec, which only the exact write knows. */
@@ -77,7 +78,7 @@ export function advancedRecord(crd: ScannedCrd, spec: CrdSpec, to: Advance, cont
     ? [...to.statuses].some(([step, status]) => step.isReverse && status === "syncing")
     : true;
   const goesBack =
-    upgrade.isRollback && (stage === "bridge" || !!scan?.hasBlocked || (isUndoing && upgrade.unknown.length > 0));
+    upgrade.isRollback && (stage === "bridge" || !!scan?.blocked.length || (isUndoing && upgrade.unknown.length > 0));
   const advanced: CrdRecord = {
     ...record,
     format: 1,
@@ -161,6 +162,7 @@ function advancedProgress(
     shared: isRollback
       ? (goesBack && (sharedWithOlder(crd.upgrade) ?? before.shared)) || undefined
       : ((to.stage === "bridge" || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
+    unrestored: !goesBack ? undefined : to.statuses ? stillUnrestored(crd) : unrestoredIn(crd.upgrade),
   };
 }
 
@@ -171,7 +173,8 @@ function sharedWithOlder({ view }: CrdUpgrade): string[] | undefined {
 }
 
 /** What the record says of the newer release stays. A rollback undoes the steps that the older one doesn't know. */
-export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: boolean): DraftRecord {
+export function widenedRecord(crd: ScannedCrd, spec: CrdSpec, isReversed: boolean): DraftRecord {
+  const { upgrade } = crd;
   const { live, record, me, others, state, view, migrations, unknown } = upgrade;
   const isRollback = state.kind === "rolled-back";
   // Objects that have gone back to one release, and then to another, must go back to the first again.
@@ -199,9 +202,11 @@ export function widenedRecord(upgrade: CrdUpgrade, spec: CrdSpec, isReversed: bo
     migrations: withMigrations(record, state.kind === "contested" ? migrations : []),
     reversedFor: isReversed ? me.content : isElsewhere ? undefined : record?.reversedFor,
   };
+  const unrestored = isReversed ? stillUnrestored(crd) : unrestoredIn(upgrade);
+  const rollback = isRollback && { post: undefined, shared: sharedWithOlder(upgrade), unrestored };
   return {
     record: widened,
-    progress: { ...progress, steps, ...(isRollback && { post: undefined, shared: sharedWithOlder(upgrade) }) },
+    progress: { ...progress, steps, ...rollback },
     vouches: isAsRecorded(live, record),
   };
 }

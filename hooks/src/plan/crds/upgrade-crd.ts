@@ -109,7 +109,7 @@ function routeOf(crd: ScannedCrd, context: PlanContext): Route {
   const stage = final === wanted && !goesOn ? "final" : "kept";
   const post = goesOn ? { mode, versions: staying } : undefined;
   const dropsOldCa = !hasTried(context.history, "wait-webhook", `${name} CA`);
-  const fence = finalFencing(upgrade, final, mode === "copy" || !!crd.scan?.hasBlocked) ?? "none";
+  const fence = finalFencing(upgrade, final, mode === "copy" || !!crd.scan?.blocked.length) ?? "none";
   const end: Advance = { stage, kept: kept.recorded, statuses, post, dropsOldCa, fence };
   const middle = [...early.steps, ...converting.steps, ...status, ...switching, ...passing];
   return { kept, final, end, pass, middle, findings: [...early.findings, ...converting.findings] };

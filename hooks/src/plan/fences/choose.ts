@@ -10,7 +10,7 @@ import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
 import { olderOwners } from "../assess/older-owners.js";
 import type { CrdUpgrade, NewCrd, ObjectView } from "../assess/types.js";
 import { isVisible } from "./cel.js";
-import { endsOf, halfOf, MARKER, SPARE } from "./ends.js";
+import { endsOf, halfOf, MARKER, SPARE, type Fenced } from "./ends.js";
 import { forBothOperators, forOldClients, type Fencing } from "./spec.js";
 
 type Exempt = ReadonlyMap<string, string[]>;
@@ -66,15 +66,15 @@ export function bridgeFencing({ view }: CrdUpgrade, exempt?: Exempt): Fencing | 
 }
 
 /** A `set` has no reverse with two ends. Its inputs come from the backup, which would not have an edit that is then erased. */
-function fencedBy({ migrator, undone }: ObjectView): Migrator[] {
+function fencedBy({ migrator, undone }: ObjectView): Fenced[] {
   const stages = (undone?.migrator.stages ?? []).map((at) => {
     const isDropped = (source: Pattern): boolean =>
       !at.sources.some(({ pattern, isMoved }) => isMoved && overlaps(pattern, source));
     return { ...at, slots: at.slots.filter(({ isSet, sources }) => isSet && sources.some(isDropped)) };
   });
-  const sets = stages.flatMap(({ slots }) => slots.map(({ target }) => target));
-  if (!migrator || sets.length === 0) return migrator ? [migrator] : [];
-  return [{ ...migrator, stages: [...migrator.stages, ...stages], shared: [...(migrator.shared ?? []), ...sets] }];
+  const leaving = stages.flatMap(({ slots }) => slots.map(({ target }) => target));
+  if (!migrator || leaving.length === 0) return migrator ? [migrator] : [];
+  return [{ ...migrator, stages: [...migrator.stages, ...stages], leaving }];
 }
 
 /** The fences of the CRD that an upgrade ends with. It `isOpen` for an older owner, or an object that could not be migrated. */

@@ -26,9 +26,18 @@ export interface End {
   key: string;
 }
 
-const known = new WeakMap<Migrator, End[]>();
+/**
+ * Steps to be fenced. A target is an end even if the CRD has had it for some time: after an upgrade that never rolled
+ * out, the operator that runs may not.
+ */
+export interface Fenced extends Migrator {
+  /** The targets that are on their way out, so that only their sources are ends. */
+  leaving?: Pattern[];
+}
 
-export function endsOf(migrator: Migrator): End[] {
+const known = new WeakMap<Fenced, End[]>();
+
+export function endsOf(migrator: Fenced): End[] {
   const ends = known.get(migrator) ?? findEnds(migrator);
   known.set(migrator, ends);
   return ends;
@@ -45,7 +54,7 @@ function carriers(slots: Slot[]): Slot[] {
   return moved.length > 0 ? moved : slots;
 }
 
-function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
+function findEnds({ stages, bridge, leaving = [] }: Fenced): End[] {
   const slots = stages.flatMap((stage) => stage.slots).filter(({ sources }) => sources.length > 0);
   const steps = stages.flatMap((stage) => stage.steps);
   const slotsAt = (path: Pattern, isSource: boolean): Slot[] =>
@@ -79,6 +88,6 @@ function findEnds({ stages, bridge, shared = [] }: Migrator): End[] {
   const sources = slots
     .flatMap((slot) => slot.sources)
     .filter((path, i, all) => all.findIndex((other) => equal(other, path)) === i);
-  const targets = slots.map(({ target }) => target).filter((target) => !shared.some((other) => equal(other, target)));
+  const targets = slots.map(({ target }) => target).filter((target) => !leaving.some((other) => equal(other, target)));
   return [...sources.map((path) => endAt(path, true)), ...targets.map((path) => endAt(path, false))];
 }

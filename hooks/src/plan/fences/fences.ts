@@ -51,7 +51,7 @@ export function withMarker(schema: Schema, migrator: Migrator): Schema {
 
 /**
  * Between the phases, a write with no marker can't drop an end, unless its value is at the other end or that is written
- * anew. `exempt` names the objects from which this release's own manifests may be about to drop a source.
+ * anew. `exempt` names the objects from which this release's own manifests may be about to drop an end.
  */
 export function betweenPhases(schema: Schema, migrator: Migrator, exempt: ReadonlyMap<string, string[]>): Fence[] {
   const [now, then] = rootsOf(schema);

@@ -49,13 +49,10 @@ export function withMarks(
     ({ path, key }) => hasSource && hasSpares && declares(schema, [...halfOf(path), SPARE, key]),
   );
   const shown = spares.length > 0 ? coerce(made, migrator.bridge).object : made;
+  const isAtSource = (cell: Cell): boolean =>
+    cell.value === undefined || merges.some((merge) => merge.cells.includes(cell) && merge.isDerived(cell));
   for (const { path, holder, key, slots, others, isSource } of spares) {
     const cells = merges.flatMap((merge) => merge.cells).filter(({ slot }) => slots.includes(slot));
-    const isAtSource = (cell: Cell): boolean =>
-      cell.value === undefined ||
-      cell.verdict === "fill" ||
-      cell.isCopy ||
-      cell.sources.some((source) => valueAt(made, source.path) !== undefined);
     if (!cells.every((cell) => (isSource ? merged.has(cell) : agreed.has(cell) && isAtSource(cell)))) continue;
     const spare = [...halfOf(path), SPARE];
     put(object, [...spare, key], valueAt(shown, holder as Path) ?? null);

@@ -5,7 +5,7 @@ import { overlaps, type Pattern } from "../../model/path.js";
 import { mapSchemas, mapNodes } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { walk } from "../../schema/walk.js";
-import { endsOf, MARKER, SPARE } from "./ends.js";
+import { endsOf, MARKER, SPARE, type Fenced } from "./ends.js";
 import { afterPost, betweenPhases, FENCE, withMarker, withRules, type Fence } from "./fences.js";
 import { isSeal, sealed } from "./seal.js";
 
@@ -14,7 +14,7 @@ export type Fencing = (spec: CrdSpec, refused: ReadonlySet<string>) => CrdSpec;
 
 /** While two operators run. */
 export function forBothOperators(
-  migrators: Migrator[],
+  migrators: Fenced[],
   version: string,
   exempt: ReadonlyMap<string, string[]> = new Map(),
 ): Fencing | undefined {

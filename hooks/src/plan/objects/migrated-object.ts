@@ -100,8 +100,8 @@ export class MigratedObject {
   /** The object as it is to be stored; the stored one itself if nothing changes. */
   after(mode: MigrationMode, pass = this.passIn(mode), turns = 2): KubeObject {
     const after = this.written(pass);
-    // A base that other steps have left can take more passes to settle, and a second run is to write nothing.
-    const hasHistory = hasBase(this.stored) || this.view.undone !== undefined || pass.taken.length > 0;
+    // What other steps or later stages have left can take more passes to settle, and a second run is to write nothing.
+    const hasHistory = hasBase(this.stored) || !!this.view.undone || pass.taken.length > 0 || pass.merges.length > 1;
     const isFinished = mode !== "copy" && !hasBase(after);
     if (turns === 0 || !hasHistory || after === this.stored || isFinished || pass !== this.passIn(mode)) return after;
     const again = new MigratedObject(after, this.upgrade, this.view);

@@ -1,3 +1,4 @@
+import { isNewField } from "../../migration/facts.js";
 import { needsRepair } from "../../migration/managed-fields.js";
 import { howToAllow } from "../../model/allowance.js";
 import type { Schema } from "../../model/crd.js";
@@ -20,6 +21,7 @@ import { doubtedSteps, removalsIgnored } from "../rules/migration-doubts.js";
 import { valuesLacking } from "../rules/migration-irreversible.js";
 import { isTooDeep, objectTooDeep } from "../rules/object-too-deep.js";
 import { readsAsDefault } from "./object-write.js";
+import { MOST_UNRESTORED } from "./recalls.js";
 import type { IsReplaced, ObjectScan, Usage } from "./types.js";
 import { isTooLarge } from "../rules/object-too-large.js";
 
@@ -44,7 +46,7 @@ export class ObjectScanner {
     changes: { copy: 0, finish: 0, bothShapes: 0 },
     tooLarge: { copy: noUsers(), finish: noUsers(), bothShapes: noUsers() },
     changesStatus: false,
-    hasBlocked: false,
+    blocked: [],
     doubted: new Map(),
     sent: new Map(),
     defaulted: { early: false, late: false },
@@ -70,7 +72,8 @@ export class ObjectScanner {
     const object = new MigratedObject(stored, this.upgrade, this.view);
     for (const when of ["early", "late"] as const)
       this.scan.defaulted[when] ||= readsAsDefault(stored, this.view.defaults[when], this.view);
-    this.scan.hasBlocked ||= object.isBlocked;
+    if (object.isBlocked && this.scan.blocked.length <= MOST_UNRESTORED)
+      this.scan.blocked.push(stored.metadata.uid ?? "");
     this.noteChanges(object);
     const risks = object.risks();
     if (risks) this.noteRisk(stored, risks);
@@ -119,12 +122,11 @@ export class ObjectScanner {
     const { stored, migrated, witness, otherDeployer } = object;
     const { changes, tooLarge, doubted, namespaces, applied, sent } = this.scan;
     for (const { id } of migrated.merges.flatMap(({ run }) => [...run.applied])) applied.add(id);
-    const sources =
-      otherDeployer || object.deployers.length === 0
-        ? []
-        : migrated.merges.flatMap(({ cells }) => cells.flatMap((cell) => cell.sources));
+    const isOwn = !otherDeployer && object.deployers.length > 0;
+    const cells = isOwn ? migrated.merges.flatMap((merge) => merge.cells) : [];
+    const ends = cells.flatMap((cell) => (isNewField(migrator, cell.path) ? cell.sources : [cell, ...cell.sources]));
     for (const text of new Set(
-      sources.filter(({ path }) => witness.isDeployed(path)).map(({ pattern }) => formatPath(pattern)),
+      ends.filter(({ path }) => witness.isDeployed(path)).map(({ pattern }) => formatPath(pattern)),
     ))
       sent.set(text, [...new Set([...(sent.get(text) ?? []), stored.metadata.name])].slice(0, MOST_EXEMPT));
     for (const mode of MIGRATION_MODES) {

@@ -29,11 +29,11 @@ export interface ObjectScan {
   changes: Record<MigrationMode, number>;
   tooLarge: Record<MigrationMode, Users>;
   changesStatus: boolean;
-  /** Whether some object has to stay as it is. */
-  hasBlocked: boolean;
+  /** The UIDs of the objects that have to stay as they are: as many as a record takes, and one more. */
+  blocked: string[];
   /** By a step's id: the objects on which it would take or overwrite a value whose meaning is in doubt. */
   doubted: Map<string, Users>;
-  /** By a source's path: the names of this release's own objects whose manifests have had it. */
+  /** By an end's path: the names of this release's own objects whose manifests have had it. */
   sent: Map<string, string[]>;
   /** Whether an object may have, only on read, a default that the bridge changes, or the final CRD. */
   defaulted: { early: boolean; late: boolean };

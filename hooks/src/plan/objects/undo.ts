@@ -11,9 +11,6 @@ import type { KubeObject } from "../../model/kube.js";
 import { anyIndex, formatPath, overlaps, valueAt, type Path } from "../../model/path.js";
 import { usableRecord } from "../../model/record.js";
 import type { CrdUpgrade } from "../assess/types.js";
-import { endsOf } from "../fences/ends.js";
-import { fencedIn } from "../fences/fences.js";
-import { itemsSeen } from "../fences/cel.js";
 import type { MigratedObject } from "./migrated-object.js";
 
 /** What a backup has of an object that is neither deleted nor converted. docs/reference/formats.md describes it. */
@@ -84,28 +81,6 @@ export function losesValue({ view: { migrator } }: MigratedObject, paths: readon
     .flatMap((stage) => stage.slots)
     .flatMap(({ target, sources }) => [target, ...sources]);
   return paths.some((path) => ends.some((end) => overlaps(end, path)) || !plain.some((end) => overlaps(end, path)));
-}
-
-/** The ids of the steps for which a run needs what the backups have. */
-export function stepsRecalled({ view, state, record, me }: CrdUpgrade): Set<string> {
-  const { migrator, undone, fenced } = view ?? {};
-  if (!migrator || !fenced || state.kind === "superseded") return new Set();
-  // Once a rollback has ended, a value that is missing has been removed since. A seal on what it kept doesn't begin it again.
-  const isSealed = state.kind === "bridged" && !!record?.progress?.post && !record.storage;
-  const hasEnded =
-    state.kind === "retaining" || isSealed || (state.kind === "rolled-back" && record?.reversedFor === me.content);
-  if (undone)
-    return new Set(
-      migrator.steps
-        .filter(({ kind, value }) => kind === "default" || (!hasEnded && (kind !== "move" || value)))
-        .map(({ id }) => id),
-    );
-  const unfenced = endsOf(migrator).filter(
-    ({ path, isSource }) => isSource && (itemsSeen(path) > 0 || !fencedIn(fenced).includes(formatPath(path))),
-  );
-  return new Set(
-    state.kind === "bridged" ? unfenced.flatMap(({ slots }) => slots.flatMap(({ steps }) => steps[0]?.id ?? [])) : [],
-  );
 }
 
 /** For a backup's whole objects: what the steps that were due when its CRD was saved took from each. */

@@ -14,6 +14,9 @@ export function migrationUnfinished({ upgrade }: ScannedCrd, { settings: { me } 
   );
   const command = `crdlift migrate ${shellWord(upgrade.name)} ${flags.join(" ")} --timeout 2h`;
   const message = `not every object has been dealt with, so ${state}`;
-  const remedy = `The next upgrade goes on from here. To finish the objects now:\n${command}`;
+  // `crdlift migrate` runs no step backwards.
+  const remedy = upgrade.view?.undone
+    ? "The next upgrade or sync of this same release goes on from here."
+    : `The next upgrade goes on from here. To finish the objects now:\n${command}`;
   return [{ code: "migration-unfinished", severity: "warning", crd: upgrade.name, message, remedy }];
 }

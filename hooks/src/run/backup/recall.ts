@@ -3,16 +3,17 @@ import { parseJson, stringifyJson } from "../../model/json.js";
 import type { KubeObject } from "../../model/kube.js";
 import { formatPath } from "../../model/path.js";
 import type { CrdUpgrade } from "../../plan/assess/types.js";
+import type { IsRecalled } from "../../plan/objects/recalls.js";
 import { stepsKnownTo, takenFrom, takenIn } from "../../plan/planner.js";
 import type { RunContext } from "../context.js";
 import { DamagedBackup, entriesOf } from "./format.js";
 import { storeFor } from "./take.js";
 
-/** What the release's backups have for these steps, by an object's UID. A later backup's value counts. */
+/** What the release's backups have that a run needs, by an object's UID. A later backup's value counts. */
 export async function recall(
   context: RunContext,
   upgrade: CrdUpgrade,
-  steps: ReadonlySet<string>,
+  isRecalled: IsRecalled,
 ): Promise<(uid: string) => Taken[]> {
   const { name, live } = upgrade;
   const store = storeFor(context);
@@ -45,7 +46,8 @@ export async function recall(
         const { apiVersion, metadata } = "undo" in entry ? entry.undo : entry.object;
         if (`${entry.plural}.${apiVersion.split("/")[0]}` !== name || !metadata.uid) continue;
         const taken = ("undo" in entry ? takenIn(entry.undo) : takenOf?.(entry.object)) ?? [];
-        keep(metadata.uid, [...read(metadata.uid), ...taken.filter(({ step }) => steps.has(step))]);
+        const { uid } = metadata;
+        keep(uid, [...read(uid), ...taken.filter(({ step }) => isRecalled(uid, step))]);
       }
     } catch (error) {
       if (!(error instanceof DamagedBackup)) throw error;

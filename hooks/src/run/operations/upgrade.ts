@@ -11,7 +11,7 @@ import { readRecord, usableRecord } from "../../model/record.js";
 import type { Release, ShippedCrd } from "../../model/release.js";
 import type { KubeObject } from "../../model/kube.js";
 import type { CrdUpgrade, ObjectView } from "../../plan/assess/types.js";
-import { assessCrds, factsNeeded, planUpgrade, replacedIn, stepsRecalled } from "../../plan/planner.js";
+import { assessCrds, factsNeeded, planUpgrade, recallsFor, replacedIn } from "../../plan/planner.js";
 import type { IsReplaced, ScannedCrd } from "../../plan/objects/types.js";
 import type { Plan } from "../../plan/step.js";
 import { specDigest } from "../../schema/normalise.js";
@@ -141,13 +141,13 @@ export class Upgrade implements Operation {
   private async withMemory(upgrade: CrdUpgrade, revisions: Observed["revisions"]): Promise<CrdUpgrade> {
     const { name, view, self } = upgrade;
     if (view?.migrator === undefined) return upgrade;
-    const steps = stepsRecalled(upgrade);
-    if (steps.size > 0 && !this.recalled.has(name))
-      this.recalled.set(name, await recall(this.context, upgrade, steps).catch(ignoring(403)));
+    const isRecalled = recallsFor(upgrade);
+    if (isRecalled && !this.recalled.has(name))
+      this.recalled.set(name, await recall(this.context, upgrade, isRecalled).catch(ignoring(403)));
     const manifestOf = (object: KubeObject): KubeObject | undefined =>
       revisions?.at(-1)?.objects.find((other) => sameObject(other, { ...object, ...object.metadata }, self.namespace))
         ?.manifest;
-    return { ...upgrade, view: { ...view, saved: steps.size > 0 ? this.recalled.get(name) : undefined, manifestOf } };
+    return { ...upgrade, view: { ...view, saved: isRecalled && this.recalled.get(name), manifestOf } };
   }
 
   private async observeWorkloads({ shipped }: ObservedResources): Promise<ObservedWorkload[] | undefined> {
