@@ -15,7 +15,7 @@ export function settle(cell: Cell, object: KubeObject, given: Side, facts: Circu
   const verdict = (cell.verdict = verdictOn(cell, object, given.shownAt(path), facts));
   const stays = verdict === "new" || verdict === "agreed";
   cell.value = stays ? valueAt(object, path) : value;
-  if (now === undefined || value === undefined || sources.length === 0) return;
+  if (now === undefined || sources.length === 0) return;
 
   // Law 4, field by field: a typed update may have dropped an end, and a patch have brought back only a part of it.
   const isPart = (end: Path, isReborn: boolean): boolean =>
@@ -29,13 +29,18 @@ export function settle(cell: Cell, object: KubeObject, given: Side, facts: Circu
     if (isObject(value)) cell.value = withFieldsOf(clone(cell.value ?? now), value, isKept);
     return;
   }
-  cell.value = withFieldsOf(clone(value), now, (below) => isOnlyInTarget(cell, below, facts));
-  if (verdict === "conflict" && equal(cell.value, now)) cell.verdict = "new";
-  const mayErase =
-    verdict === "stale" &&
-    path[0] !== "status" &&
-    sources.some((end) => end.digest && isPart(end.path, !end.base.paths));
-  if (cell.value === undefined || (mayErase && !equal(withFieldsOf(clone(value), now, isOutsideLists), cell.value)))
+  const withOwnFields = (side: Json): Json | undefined =>
+    withFieldsOf(clone(side), now, (below) => isOnlyInTarget(cell, below, facts));
+  if (value !== undefined) {
+    cell.value = withOwnFields(value);
+    if (cell.value === undefined) cell.verdict = "conflict";
+    else if (verdict === "conflict" && equal(cell.value, now)) cell.verdict = "new";
+  }
+  const part = sources.find((end) => end.digest && isPart(end.path, !end.base.paths));
+  if (!part || verdict !== "stale" || path[0] === "status") return;
+  // What has come back of a source may be too little to give any result.
+  const left = value ?? (cell.slot.steps.some((step) => step.value) ? undefined : valueAt(object, part.path));
+  if (left !== undefined && !equal(withFieldsOf(clone(left), now, isOutsideLists), withOwnFields(left)))
     cell.verdict = "conflict";
 }
 
@@ -60,6 +65,8 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
     if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
     if (gone.length > 0 && onlyAdds(now, given)) return "old";
   } else if (slot.adds || onlyAdds(now, given)) return "old";
+  // The target has come since the base, and its sources are as they were.
+  else if (sources.length > 0 && edited.length === 0 && isNewField(facts, path)) return "new";
   // Where the new schema still has a default at the old path, the server puts it back after every move.
   else if (
     sources.length > 0 &&
