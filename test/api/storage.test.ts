@@ -68,20 +68,31 @@ scenario("a field that only an older stored version has survives the rewrite", a
 
 scenario("the rewrite runs while the switch settles, and storedVersions is trimmed only after that", async (w) => {
   await w.ship(w.crd({ versions: ["v1beta1"] }));
-  await w.put("a", {}, { version: "v1beta1" });
-  let [lastCrdWrite, waited] = [0, 0];
+  await w.putMany(130, () => ({}), "v1beta1");
+  let [lastCrdWrite, waited, isRewriting] = [0, 0, false];
   const intercept = ({ isWrite, url }) => {
     if (isWrite && url.includes("/status")) waited ||= Date.now() - lastCrdWrite;
-    else if (isWrite && url.includes("customresourcedefinitions")) lastCrdWrite = Date.now();
+    else if (isWrite && url.includes("customresourcedefinitions") && !isRewriting) lastCrdWrite = Date.now();
+    isRewriting ||= isRewrite(w)({ isWrite, url });
   };
-  const { requests, writes } = await w.ship(w.crd(), { flags: ["--settle=8s"], intercept });
-  expect(waited).toBeGreaterThanOrEqual(8_000);
-  const [rewrite, ...more] = writes.filter(isRewrite(w));
-  const listsAgain = requests.slice(
-    requests.indexOf(rewrite),
-    requests.findIndex(({ url }) => url.includes("/status")),
-  );
-  expect([more, listsAgain.some(({ url }) => url.includes("/widgets?"))]).toEqual([[], true]);
+  const { writes } = await w.ship(w.crd(), { flags: ["--settle=20s", "--concurrency=4"], intercept });
+  expect(waited).toBeGreaterThanOrEqual(20_000);
+  const names = writes.filter(isRewrite(w)).map(({ url }) => /w\d{4}/.exec(url)![0]);
+  expect(names.filter((name) => name === "w0000")).toHaveLength(2);
+  expect([names.length < 2 * 130, await w.storedIn()]).toEqual([true, ["v1"]]);
+});
+
+scenario("objects are stored again where an API server noticed the switch late", async (w) => {
+  await w.ship(w.crd({ versions: ["v1beta1"] }));
+  await w.putMany(130, () => ({}), "v1beta1");
+  const seen = new Set<string>();
+  // Such a server finds that an empty patch changes nothing. Here it is one of three, and notices after 120 objects.
+  const intercept = (request) => {
+    const isFirst = isRewrite(w)(request) && !seen.has(request.url) && seen.add(request.url);
+    return isFirst && seen.size <= 120 && seen.size % 3 === 0 ? "store-nothing" : undefined;
+  };
+  await w.ship(w.crd(), { flags: ["--settle=20s"], intercept });
+  expect([await w.storedIn(), (await w.live()).status.storedVersions]).toEqual([["v1"], ["v1"]]);
 });
 
 scenario("a switch made long ago needs no wait, and a settle that can't fit leaves a warning", async (w) => {

@@ -15,8 +15,8 @@ export interface Relayed {
   status?: number;
 }
 
-/** `drop` closes the connection unheard, and `drop-answer` once the server has acted. */
-export type Fault = "drop" | "drop-answer" | { status: number; body?: object; retryAfter?: number };
+/** `drop` closes the connection unheard, and `drop-answer` once the server has acted. `store-nothing` makes a dry run of it. */
+export type Fault = "drop" | "drop-answer" | "store-nothing" | { status: number; body?: object; retryAfter?: number };
 export type Interceptor = (request: Relayed) => Promise<Fault | void> | Fault | void;
 
 export interface Relay {
@@ -52,7 +52,11 @@ export async function startRelay(
     if (fault === "drop") return void outgoing.destroy();
     if (typeof fault === "object") return refuse(outgoing, fault);
     const headers = Object.fromEntries(Object.entries(incoming.headers).filter(([name]) => name !== "host"));
-    const upstream = forward(lab.server + url, { method, headers, agent }).end(body);
+    const upstream = forward(lab.server + (fault === "store-nothing" ? `${url}&dryRun=All` : url), {
+      method,
+      headers,
+      agent,
+    }).end(body);
     const [answer] = (await once(upstream, "response")) as [IncomingMessage];
     request.status = answer.statusCode;
     const content = await buffer(answer);

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { beforeAll, expect } from "@jest/globals";
 import type { GadgetRelease } from "../../support/gadgets/chart.js";
+import { outputOf } from "../../support/helm.js";
 import { useLab, waitFor } from "../../support/lab.js";
 import { describeWithPods } from "../../support/pod-network.js";
 import { installPlugin } from "./deployers.js";
@@ -39,7 +40,7 @@ describeWithPods("upgrading a running operator", [], () => {
     },
     async (gadgets) => {
       await gadgets.install({ ...OLD, webhook: "none" });
-      await gadgets.upgrade(NEW, "--wait", "--timeout=2m");
+      expect(outputOf(await gadgets.upgrade(NEW, "--wait", "--timeout=4m"))).not.toContain("migration-unfinished");
       await gadgets.expectWorking(NEW);
       await gadgets.expectStoredAs("v2");
     },

@@ -6,7 +6,8 @@ import { stepKey } from "../../model/step.js";
 import type { ObjectPass, StepOf } from "../../plan/step.js";
 import type { RunBackup } from "../backup/run-backup.js";
 import { Halt, type RunContext } from "../context.js";
-import { noteIntent, passObjects, rewriteEarly, type Rewritten } from "./pass-objects.js";
+import type { EarlyRewrites } from "./early-rewrites.js";
+import { noteIntent, passObjects, rewriteEarly } from "./pass-objects.js";
 
 /** False if there turned out to be nothing to do; otherwise, anything to add to the step's report. */
 export type Outcome = Partial<ReportedStep> | false | void;
@@ -17,7 +18,7 @@ export class ObjectPasses {
   readonly gaveUp = new Set<string | undefined>();
   /** The record has when a switch was sent. This counts from when it was answered. */
   private readonly settledAt = new Map<string | undefined, number>();
-  private readonly early = new Map<string | undefined, Rewritten>();
+  private readonly early = new Map<string | undefined, EarlyRewrites>();
   private lastSpecChange = 0;
 
   constructor(

@@ -1,7 +1,6 @@
 import { isApiError } from "../../cluster/errors.js";
 import { progressOf, withProgress } from "../../migration/progress.js";
 import { counted, type Finding } from "../../model/finding.js";
-import { fingerprint } from "../../model/json.js";
 import { objectName, type KubeObject } from "../../model/kube.js";
 import { shortened } from "../../model/refusals.js";
 import type { ObjectPass } from "../../plan/step.js";
@@ -11,6 +10,7 @@ import { Halt, type RunContext } from "../context.js";
 import { objectsOf } from "../observe/objects.js";
 import { Pool } from "../pool.js";
 import { Cursor } from "./cursor.js";
+import { EarlyRewrites } from "./early-rewrites.js";
 import { editRecord } from "./write-crd.js";
 import { AdmissionLoss, ObjectWriter } from "./write-object.js";
 
@@ -19,24 +19,18 @@ export interface PassResult {
   failures: Finding[];
 }
 
-/** The objects that were stored again while the switch settled, as fingerprints of their UID and resourceVersion. */
-export type Rewritten = Set<number>;
-
 const NAMED_FAILURES = 20;
 /** An admission webhook may answer a little later than its pod turns ready. */
 const WEBHOOK_GRACE_MS = 8_000;
 
-/**
- * Stores objects again until `until`, while a write begun before the switch may still land in the old version. Such a
- * write changes the resourceVersion, so the pass proper can tell which of these it has to do again.
- */
+/** Stores objects again until `until`, while a write may still land in the old version. */
 export async function rewriteEarly(
   context: RunContext,
   pass: ObjectPass,
   backup: RunBackup,
   until: number,
-): Promise<Rewritten> {
-  const rewritten: Rewritten = new Set();
+): Promise<EarlyRewrites> {
+  const rewritten = new EarlyRewrites();
   await eachObject(context, pass, backup, until, (object, writer) => async () => {
     const left = await writer.write(object, true).catch((error: unknown) => {
       // The pass proper meets it again, and reports it, unless a value is already gone.
@@ -44,7 +38,7 @@ export async function rewriteEarly(
         context.findings.push(failureOf(pass, object, error));
       else failureOf(pass, object, error);
     });
-    if (left) rewritten.add(fingerprint([object.metadata.uid, left]));
+    if (left) rewritten.add(object, left);
   });
   return rewritten;
 }
@@ -54,7 +48,7 @@ export async function passObjects(
   context: RunContext,
   pass: ObjectPass,
   backup: RunBackup,
-  rewritten?: Rewritten,
+  rewritten?: EarlyRewrites,
 ): Promise<PassResult> {
   const { cluster, deadline } = context;
   const cursor = new Cursor(context, pass);
@@ -63,7 +57,8 @@ export async function passObjects(
   let failed = 0;
   const write = async (writer: ObjectWriter, object: KubeObject, mustStore: boolean): Promise<void> => {
     try {
-      await writer.write(object, mustStore);
+      const left = await writer.write(object, mustStore);
+      if (mustStore) rewritten?.noteSecondWrite(object, left);
       cursor.end(objectName(object));
     } catch (error) {
       if (isApiError(error) && error.code >= 500 && Date.now() < graceEnds) {
@@ -77,9 +72,7 @@ export async function passObjects(
   let isComplete = false;
   try {
     const reachedEnd = await eachObject(context, pass, backup, deadline, (object, writer) => {
-      const { uid, resourceVersion } = object.metadata;
-      const mustStore =
-        cursor.begin(objectName(object)) && !(rewritten?.size && rewritten.has(fingerprint([uid, resourceVersion])));
+      const mustStore = cursor.begin(objectName(object)) && !rewritten?.covers(object);
       return () => write(writer, object, mustStore);
     });
     isComplete = reachedEnd && failed === 0;
