@@ -91,7 +91,7 @@ scenario("objects are stored again where an API server noticed the switch late",
     const isFirst = isRewrite(w)(request) && !seen.has(request.url) && seen.add(request.url);
     return isFirst && seen.size <= 120 && seen.size % 3 === 0 ? "store-nothing" : undefined;
   };
-  await w.ship(w.crd(), { flags: ["--settle=20s"], intercept });
+  await w.ship(w.crd({ versions: ["v1beta1", "v1"] }), { flags: ["--settle=20s"], intercept });
   expect([await w.storedIn(), (await w.live()).status.storedVersions]).toEqual([["v1"], ["v1"]]);
 });
 
