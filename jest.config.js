@@ -18,18 +18,23 @@ const LATER = [
 
 /** With these, CI would take too long. It runs every other file in test/e2e, so a new one needs no entry. */
 const FULL_RUN_ONLY = [
+  "argocd/fences",
   "chart/adoption",
   "chart/chart-testing",
   "chart/corpus",
   "chart/demo",
   "chart/gpu-nodes",
+  "chart/guesses",
   "chart/install",
   "chart/lab",
   "chart/sharing",
   "offline/charts",
+  "operators/rollback",
   "server/corpus",
   "server/differential",
+  "server/faults",
   "server/interrupted",
+  "server/status",
 ];
 
 const files = (folder, names) => names.map((name) => `<rootDir>/test/${folder}/${name}.test.ts`);

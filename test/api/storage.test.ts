@@ -98,9 +98,10 @@ scenario("objects are stored again where an API server noticed the switch late",
 scenario("a switch made long ago needs no wait, and a settle that can't fit leaves a warning", async (w) => {
   await w.install(w.crd({ versions: ["v1beta1"] }));
   await w.put("a", {}, { version: "v1beta1" });
-  await w.install(w.crd({ versions: ["v1beta1", "v1"] }));
+  const both = w.crd({ versions: ["v1beta1", "v1"] });
+  await w.install(both);
   const flags = ["--settle=1h"];
-  const [warning] = (await w.ship(w.crd(), { flags })).found("migration-unfinished");
+  const [warning] = (await w.ship(both, { flags })).found("migration-unfinished");
   expect(warning).toMatchObject({
     severity: "warning",
     remedy: expect.stringContaining(`crdlift migrate ${w.name}`),
@@ -114,7 +115,7 @@ scenario("a switch made long ago needs no wait, and a settle that can't fit leav
   await w.api.mergePatch(crdPath(w.name), {
     metadata: { managedFields: aged, annotations: { "crdlift.dev/record": JSON.stringify(record) } },
   });
-  expect((await w.ship(w.crd(), { flags })).actions).not.toContain("settle");
+  expect((await w.ship(both, { flags })).actions).not.toContain("settle");
   expect(await w.storedIn()).toEqual(["v1"]);
 });
 
