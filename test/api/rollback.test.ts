@@ -45,6 +45,21 @@ scenario("a result that has been edited stays after a rollback, and its object i
   expect(await specOf(w)).toEqual({ legacy: "precious", mode: "mine", b: "EDITED", note: "first" });
 });
 
+scenario("an edited label stays where a rollback can't compute its source from it", async (w) => {
+  const old = await installed(w, having(w, "a", "note"), { a: "Mixed" });
+  await w.put("unedited", { a: "Mixed" });
+  const toLabel = { move: { from: "spec.a", to: "metadata.labels.tier", value: "self.upperAscii()" } };
+  await inPhases(w, having(w, "note"), { steps: [toLabel], version: "2" });
+  await w.patch("w", { metadata: { labels: { tier: "EDITED" } } });
+  await inPhases(w, old, BACK);
+  const [edited, unedited] = [await w.get("w"), await w.get("unedited")];
+  expect([edited.metadata.labels, unedited.metadata.labels, unedited.spec]).toEqual([
+    { tier: "EDITED" },
+    undefined,
+    { a: "Mixed" },
+  ]);
+});
+
 scenario("an object that a rollback had to leave gets its dropped value once it is mended", async (w) => {
   const changes = [...dropping.steps, move("a", "b", { value: "'v' + self", back: "self.split('v')[1]" })];
   const old = await installed(w, having(w, "a", "legacy"), { a: "1", legacy: "precious" });

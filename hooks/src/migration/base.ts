@@ -105,13 +105,14 @@ export class Base {
     if (!path.some((key) => typeof key === "number")) return indexesOf(pattern, path).join();
     const keysOf = (item: string, [target, ...sources]: (string | undefined)[]): string[] =>
       [[target, sources], [target, "any"], ["any", sources], []].map((parts) => `${item} ${parts.join(" ")}`);
-    let known = this.indexes.get(formatPath(pattern));
+    const name = ends.map((end) => formatPath(end.pattern)).join();
+    let known = this.indexes.get(name);
     if (known === undefined) {
       const items = Object.entries(own(this.stored.items, listOf(pattern)) ?? {});
       const then = (index: string): (string | undefined)[] =>
         ends.map((end) => this.digestsAt(end.pattern, index).paths);
       known = new Map(items.flatMap(([index, item]) => keysOf(item, then(index)).map((key) => [key, index])));
-      this.indexes.set(formatPath(pattern), known);
+      this.indexes.set(name, known);
     }
     if (known.size === 0) return indexesOf(pattern, path).join();
     const now = ends.map((end) => short(valueAt(object, end.path)));

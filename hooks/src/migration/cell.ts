@@ -25,6 +25,8 @@ export interface Cell extends End {
   verdict: Verdict;
   /** What the target is to hold. */
   value?: Json;
+  /** Whether `up` gives the target the same without what it holds, so that losing that loses nothing. */
+  isDerived(): boolean;
 }
 
 /** `stale` is a target that its source has overtaken, and `old` one that is overwritten on other grounds. */
@@ -77,7 +79,14 @@ export function cellAt(
   const sources = ends.slice(1).map((end, i) => ({ ...end, base: bases[i] ?? {}, digest: digestAt(end.path) }));
   const now = shownAt(path);
   const isBack = !found.paths && now !== undefined && sources.some((end) => valueAt(object, end.path) !== undefined);
-  const base = isBack && !slot.adds && witness.isAsLeft?.() ? { paths: short(now) } : found;
+  // Steps in the other direction may know this field only as part of the object that it is in.
+  const isInUnedited = (_: unknown, length: number): boolean => {
+    const parent = { pattern: slot.target.slice(0, length), path: path.slice(0, length) };
+    const known = length > 1 && digests.find(object, [parent])?.[0]?.paths;
+    return !!known && known === short(valueAt(original, parent.path));
+  };
+  const isUnedited = (): boolean => sources.some(({ base }) => base.paths) && path.some(isInUnedited);
+  const base = isBack && !slot.adds && (witness.isAsLeft?.() || isUnedited()) ? { paths: short(now) } : found;
   const gave = slot.steps[0]?.isReverse ? base.back : base.sets;
   const all = [{ path, base }, ...sources];
   const gone = all.filter((end) => end.base.paths && valueAt(object, end.path) === undefined);
@@ -111,5 +120,6 @@ export function cellAt(
     gone: gone.map((end) => end.path),
     isWithdrawn,
     verdict: "agreed",
+    isDerived: () => true,
   };
 }

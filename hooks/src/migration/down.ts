@@ -96,8 +96,15 @@ export function leftovers(
     slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step))),
   );
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
+  // crdlift's own copy, which an edit to the old end has overtaken.
+  const stale = back.merges
+    .flatMap(({ cells }) => cells.flatMap(({ verdict, sources }) => (verdict === "new" ? sources : [])))
+    .filter(({ digest, base }) => digest === base.sets);
+  const known = new Set([...restored, ...stale.map(({ path }) => formatPath(path))]);
+  // Every schema has a place for a label or an annotation.
+  const isNew = (path: Path): boolean => path[0] === "metadata" || !hasPlace(older, path);
   const paths = back.taken.filter(
-    (path) => isTarget(path) && differs(path) && !hasPlace(older, path) && !restored.has(formatPath(path)),
+    (path) => isTarget(path) && differs(path) && isNew(path) && !known.has(formatPath(path)),
   );
   return {
     paths: new Set(paths.map(formatPath)),

@@ -14,8 +14,6 @@ export interface Merge {
   cells: Cell[];
   run: Run;
   faults: Fault[];
-  /** Whether `up` gives a target the same without what it holds, so that losing that loses nothing. */
-  isDerived(cell: Cell): boolean;
 }
 
 /** Law 3: settles each target between `up` of the old fields and what the object holds, by what each was at the base. */
@@ -62,12 +60,12 @@ export function merge(
       return { kind: "conflict", path, to, values: [valueAt(path === to ? run.object : object, path), now] };
     });
   let afresh: KubeObject | undefined;
-  const isDerived = ({ path, verdict, isCopy, gone }: Cell): boolean => {
-    if (verdict === "fill" || (isCopy && gone.length === 0)) return true;
-    afresh ??= up(withoutTargets(oldShapeOf(object, cells, witness), cells), stage.steps, facts, options).object;
-    return equal(valueAt(afresh, path), valueAt(run.object, path));
-  };
-  return { input: object, cells, run, faults: [...run.faults, ...conflicts], isDerived };
+  for (const cell of cells.filter(({ verdict, isCopy, gone }) => verdict !== "fill" && !(isCopy && gone.length === 0)))
+    cell.isDerived = () => {
+      afresh ??= up(withoutTargets(oldShapeOf(object, cells, witness), cells), stage.steps, facts, options).object;
+      return equal(valueAt(afresh, cell.path), valueAt(run.object, cell.path));
+    };
+  return { input: object, cells, run, faults: [...run.faults, ...conflicts] };
 }
 
 /** `up` takes the old shape, so crdlift's own copies come out first. One whose source has gone is all that is left. */

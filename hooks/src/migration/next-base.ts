@@ -74,7 +74,8 @@ function entriesFor(
   witness: Witness,
 ): Entry[] {
   const { slot, path, pattern, sources, base, verdict } = cell;
-  if (!agrees) return base.paths ? [cell, ...sources].map((end) => ({ ...end, digests: end.base, within })) : [];
+  if (!agrees)
+    return [cell, ...sources].flatMap((end) => (end.base.paths ? { ...end, digests: end.base, within } : []));
   const now = short(valueAt(within, path));
   const hasSource = sources.some((source) => valueAt(within, source.path) !== undefined);
   const isOurs = verdict === "fill" || (cell.isCopy && cell.gone.length === 0) || (verdict === "stale" && !!cell.gave);

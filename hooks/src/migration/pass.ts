@@ -78,10 +78,16 @@ export function written(
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
     pass.merged.add(cell);
     const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || restored.has(formatPath(path));
-    if (verdict !== "new" && !cell.isWithdrawn && isKnown) pass.agreed.add(cell);
+    if (verdict !== "new" && !cell.isWithdrawn && isKnown && !isUnopposed(cell)) pass.agreed.add(cell);
   }
   for (const [path, value] of staying) if (valueAt(object, path) === undefined) set(path, value);
   return equal(object, input) ? input : object;
+}
+
+/** An edit to a target whose source gives nothing, as when a `when` is false. The source has not caught up with it. */
+function isUnopposed(cell: Cell): boolean {
+  const isEdited = cell.verdict === "agreed" && cell.now !== undefined && cell.digest !== cell.base.paths;
+  return isEdited && cell.sources.some(({ digest, base }) => digest && base.paths) && !cell.isDerived();
 }
 
 function mayWrite(

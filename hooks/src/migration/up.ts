@@ -1,6 +1,6 @@
 import type { Schema } from "../model/crd.js";
 import { quoteValue } from "../model/hidden.js";
-import { clone, equal, quote, type Json } from "../model/json.js";
+import { clone, equal, isObject, quote, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { EACH, formatPath, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { fillDefaults } from "../schema/coerce.js";
@@ -160,6 +160,9 @@ export class Run implements Draft {
       this.leaving.push({ path: from, after: lastReader(step, this.steps) });
     if (value !== undefined) this.moves.push({ from, to });
     if (this.restored.size > 0 && this.restored.has(formatPath(from))) this.restored.set(formatPath(to), to);
+    if (isObject(before) && !step.value)
+      for (const field of [...this.restored.values()].filter((path) => startsWith(path, from)))
+        this.restored.set(formatPath([...to, ...field.slice(from.length)]), [...to, ...field.slice(from.length)]);
     this.applied.add(step);
   }
 

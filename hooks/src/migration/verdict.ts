@@ -36,8 +36,9 @@ export function settle(cell: Cell, object: KubeObject, given: Side, facts: Circu
     if (cell.value === undefined) cell.verdict = "conflict";
     else if (verdict === "conflict" && equal(cell.value, now)) cell.verdict = "new";
   }
+  if (verdict !== "stale" || path[0] === "status") return;
   const part = sources.find((end) => end.digest && isPart(end.path, !end.base.paths));
-  if (!part || verdict !== "stale" || path[0] === "status") return;
+  if (!part) return;
   // What has come back of a source may be too little to give any result.
   const left = value ?? (cell.slot.steps.some((step) => step.value) ? undefined : valueAt(object, part.path));
   if (left !== undefined && !equal(withFieldsOf(clone(left), now, isOutsideLists), withOwnFields(left)))

@@ -69,6 +69,8 @@ export class Oracle {
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||
       this.stepsOf(cell).some((kind) => kind.startsWith("set") || kind === "move-when");
     const others = value === undefined ? (isToBeDropped ? earlier : left) : [];
+    // The value that stays may be one that `down` could only give in the newer release's form.
+    if (others.length > 0 && Number.isNaN(valueIn(before, this.releases[by], cell))) others.push(NaN);
     this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others, isContested });
   }
 
@@ -115,7 +117,9 @@ export class Oracle {
     // A field that is retyped in place can't suit two owners at once.
     const isTorn =
       owners.length > 0 && writes.some((write) => this.stepsOf(write).some((kind) => RETYPES.includes(kind)));
-    if (isRefused && !REFUSALS.some(said) && !mayRefuse && !isTorn)
+    // Law 6: a release without the field was skipped, and the old operator has since set it, with its old type.
+    const isMistyped = said("object-invalid") && writes.some((write) => this.comesBackRetyped(write));
+    if (isRefused && !REFUSALS.some(said) && !mayRefuse && !isTorn && !isMistyped)
       throw new Error(`refused: ${findings.map(({ code }) => code)}`);
     for (const write of writes) {
       const { item, value, rivals, others } = write;
@@ -152,12 +156,13 @@ export class Oracle {
         if (was !== undefined && was === value && is !== value && !isRetyped && !settled.includes(is!))
           throw new Error(`release ${index} no longer reads ${value}`);
       }
+      const seen = valueIn(after, this.releases[version], write);
       // What waits for the old operator to go is not there yet. An older owner only gets what it lacks.
       const isLate =
-        steps.some((kind) => ["late", "map"].includes(kind)) || (field?.holder === "nested" && this.hasLateStep());
+        steps.some((kind) => ["late", "map"].includes(kind) || (kind.startsWith("set") && inTheWay.includes(seen!))) ||
+        (field?.holder === "nested" && this.hasLateStep());
       const isOutranked = owners.some((index) => index > version);
       if (!field || isOutranked || (isLate && (phase === "pre" || owners.length > 0))) continue;
-      const seen = valueIn(after, this.releases[version], write);
       const accepted = [
         value,
         ...settled,
@@ -222,6 +227,17 @@ export class Oracle {
     const places = (cell: Cell) =>
       this.releases.flatMap((_, i) => this.fieldIn(i, cell) ?? []).map(({ holder, name }) => holder + name);
     return a.field !== b.field && a.item === b.item && places(a).some((place) => places(b).includes(place));
+  }
+
+  private comesBackRetyped(cell: Cell): boolean {
+    const fields = this.releases.flatMap((_, i) => this.fieldIn(i, cell) ?? []);
+    const place = ({ holder, name }: Field) => holder + name;
+    return fields.some((first, i) => {
+      const away = fields.findIndex((field, j) => j > i && place(field) !== place(first));
+      return (
+        away > 0 && fields.slice(away).some((last) => place(last) === place(first) && !last.isText !== !first.isText)
+      );
+    });
   }
 
   private hasChain(): boolean {

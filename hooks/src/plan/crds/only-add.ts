@@ -34,7 +34,7 @@ export function onlyAdd(crd: ScannedCrd, context: PlanContext): Part {
     state.kind === "rolled-back" &&
     view?.migrator &&
     scan &&
-    !equal(unrestoredIn(upgrade), stillUnrestored(crd)) &&
+    !equal(unrestoredIn(upgrade), stillUnrestored(crd, true)) &&
     !(pass && isLeft)
   ) {
     const description = "record that the migrations have run backwards";

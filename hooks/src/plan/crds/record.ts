@@ -21,7 +21,7 @@ import { MARKER } from "../fences/ends.js";
 import type { Fencing } from "../fences/spec.js";
 import { hasPlace } from "../../schema/walk.js";
 import { needlessSteps } from "../rules/migration-doubts.js";
-import { stillUnrestored, unrestoredIn } from "../objects/recalls.js";
+import { stillUnrestored } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
 
 /** A record that lacks the digests of the spec, which only the exact write knows. */
@@ -162,7 +162,7 @@ function advancedProgress(
     shared: isRollback
       ? (goesBack && (sharedWithOlder(crd.upgrade) ?? before.shared)) || undefined
       : ((to.stage === "bridge" || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
-    unrestored: !goesBack ? undefined : to.statuses ? stillUnrestored(crd) : unrestoredIn(crd.upgrade),
+    unrestored: goesBack ? stillUnrestored(crd, !!to.statuses) : undefined,
   };
 }
 
@@ -202,7 +202,7 @@ export function widenedRecord(crd: ScannedCrd, spec: CrdSpec, isReversed: boolea
     migrations: withMigrations(record, state.kind === "contested" ? migrations : []),
     reversedFor: isReversed ? me.content : isElsewhere ? undefined : record?.reversedFor,
   };
-  const unrestored = isReversed ? stillUnrestored(crd) : unrestoredIn(upgrade);
+  const unrestored = stillUnrestored(crd, isReversed);
   const rollback = isRollback && { post: undefined, shared: sharedWithOlder(upgrade), unrestored };
   return {
     record: widened,

@@ -49,8 +49,7 @@ export function withMarks(
     ({ path, key }) => hasSource && hasSpares && declares(schema, [...halfOf(path), SPARE, key]),
   );
   const shown = spares.length > 0 ? coerce(made, migrator.bridge).object : made;
-  const isAtSource = (cell: Cell): boolean =>
-    cell.value === undefined || merges.some((merge) => merge.cells.includes(cell) && merge.isDerived(cell));
+  const isAtSource = (cell: Cell): boolean => cell.value === undefined || cell.isDerived();
   for (const { path, holder, key, slots, others, isSource } of spares) {
     const cells = merges.flatMap((merge) => merge.cells).filter(({ slot }) => slots.includes(slot));
     if (!cells.every((cell) => (isSource ? merged.has(cell) : agreed.has(cell) && isAtSource(cell)))) continue;

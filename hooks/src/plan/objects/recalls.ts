@@ -20,13 +20,12 @@ export function recallsFor(upgrade: CrdUpgrade): IsRecalled | undefined {
   const { migrator, undone, fenced } = view;
   if (undone) {
     // Once a rollback has been through an object, a value that it lacks has been removed since.
-    const owed = new Set(unrestoredIn(upgrade) ?? [EVERY_OBJECT]);
+    const owed = unrestoredIn(upgrade);
     const steps = migrator.steps.filter(
-      ({ kind, value }) => kind === "default" || (owed.size > 0 && (kind !== "move" || value)),
+      ({ kind, value }) => kind === "default" || (owed?.length !== 0 && (kind !== "move" || value)),
     );
-    const isOwed = (uid: string): boolean => owed.has(EVERY_OBJECT) || owed.has(uid);
     if (steps.length === 0) return undefined;
-    return (uid, step) => steps.some(({ id, kind }) => id === step && (kind === "default" || isOwed(uid)));
+    return (uid, step) => steps.some(({ id, kind }) => id === step && (kind === "default" || isAmong(owed, uid)));
   }
   const unfenced = endsOf(migrator).filter(
     ({ path, isSource }) => isSource && (itemsSeen(path) > 0 || !fencedIn(fenced).includes(formatPath(path))),
@@ -43,9 +42,13 @@ export function unrestoredIn({ state, record, me }: CrdUpgrade): string[] | unde
   return hasEnded ? (unrestored ?? []) : undefined;
 }
 
-/** The same, once this run has been through them. */
-export function stillUnrestored({ upgrade, scan }: ScannedCrd): string[] {
-  const [before = [EVERY_OBJECT], blocked = []] = [unrestoredIn(upgrade), scan?.blocked];
-  if (blocked.length > MOST_UNRESTORED) return before;
-  return blocked.filter((uid) => before.includes(EVERY_OBJECT) || before.includes(uid));
+/** The same for the next record, where this run `hasPassed` over the objects. */
+export function stillUnrestored({ upgrade, scan }: ScannedCrd, hasPassed: boolean): string[] | undefined {
+  const [before, blocked = []] = [unrestoredIn(upgrade), scan?.blocked];
+  if (!hasPassed) return before;
+  return blocked.length > MOST_UNRESTORED ? (before ?? [EVERY_OBJECT]) : blocked.filter((uid) => isAmong(before, uid));
+}
+
+function isAmong(unrestored: string[] | undefined, uid: string): boolean {
+  return unrestored?.some((listed) => listed === EVERY_OBJECT || listed === uid) ?? true;
 }
