@@ -60,6 +60,17 @@ scenario("an edited label stays where a rollback can't compute its source from i
   ]);
 });
 
+scenario("such an edit also stays in a field that the older schema keeps as unknown", async (w) => {
+  const open = (name: string) =>
+    w.crd({ spec: { ...object({ [name]: text }), "x-kubernetes-preserve-unknown-fields": true } });
+  const old = await installed(w, open("a"), { a: "Mixed" });
+  await w.put("unedited", { a: "Mixed" });
+  await inPhases(w, open("b"), { steps: [move("a", "b", { value: "self.upperAscii()" })], version: "2" });
+  await w.patch("w", { spec: { b: "EDITED" } });
+  await inPhases(w, old, BACK);
+  expect([await specOf(w), await specOf(w, "unedited")]).toEqual([{ b: "EDITED" }, { a: "Mixed" }]);
+});
+
 scenario("an object that a rollback had to leave gets its dropped value once it is mended", async (w) => {
   const changes = [...dropping.steps, move("a", "b", { value: "'v' + self", back: "self.split('v')[1]" })];
   const old = await installed(w, having(w, "a", "legacy"), { a: "1", legacy: "precious" });

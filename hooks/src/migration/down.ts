@@ -101,8 +101,9 @@ export function leftovers(
     .flatMap(({ cells }) => cells.flatMap(({ verdict, sources }) => (verdict === "new" ? sources : [])))
     .filter(({ digest, base }) => digest === base.sets);
   const known = new Set([...restored, ...stale.map(({ path }) => formatPath(path))]);
-  // Every schema has a place for a label or an annotation.
-  const isNew = (path: Path): boolean => path[0] === "metadata" || !hasPlace(older, path);
+  // A schema has a place for a label, and may have one for any field, without knowing it.
+  const isNew = (path: Path): boolean =>
+    !hasPlace(older, path) || (!nodeAt(older, path) && valueAt(back.object, path) === undefined);
   const paths = back.taken.filter(
     (path) => isTarget(path) && differs(path) && isNew(path) && !known.has(formatPath(path)),
   );
