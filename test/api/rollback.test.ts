@@ -11,6 +11,9 @@ const steps = [move("a", "b")];
 const BACK = { version: "1", flags: ["--rollback"] };
 const dropping = { steps: [{ drop: { path: "spec.legacy" } }], version: "2" };
 
+const open = (w: Widgets, name: string) =>
+  w.crd({ spec: { ...object({ [name]: text }), "x-kubernetes-preserve-unknown-fields": true } });
+
 async function installed(w: Widgets, crd: object, spec: object) {
   await w.ship(crd, { version: "1" });
   await w.put("w", spec);
@@ -61,14 +64,22 @@ scenario("an edited label stays where a rollback can't compute its source from i
 });
 
 scenario("such an edit also stays in a field that the older schema keeps as unknown", async (w) => {
-  const open = (name: string) =>
-    w.crd({ spec: { ...object({ [name]: text }), "x-kubernetes-preserve-unknown-fields": true } });
-  const old = await installed(w, open("a"), { a: "Mixed" });
+  const old = await installed(w, open(w, "a"), { a: "Mixed" });
   await w.put("unedited", { a: "Mixed" });
-  await inPhases(w, open("b"), { steps: [move("a", "b", { value: "self.upperAscii()" })], version: "2" });
+  await inPhases(w, open(w, "b"), { steps: [move("a", "b", { value: "self.upperAscii()" })], version: "2" });
   await w.patch("w", { spec: { b: "EDITED" } });
   await inPhases(w, old, BACK);
   expect([await specOf(w), await specOf(w, "unedited")]).toEqual([{ b: "EDITED" }, { a: "Mixed" }]);
+});
+
+scenario("beside unknown fields, an edit to a set's result outlasts a rollback and the next upgrade", async (w) => {
+  const changes = { steps: [{ set: { path: "spec.b", value: "object.spec.a" } }, { drop: { path: "spec.a" } }] };
+  const old = await installed(w, open(w, "a"), { a: "first", stray: "kept" });
+  await inPhases(w, open(w, "b"), { ...changes, version: "2" });
+  await w.ship(old, { ...BACK, phase: "pre" });
+  await w.patch("w", { spec: { b: "edited" } });
+  await inPhases(w, open(w, "b"), { ...changes, version: "2" });
+  expect(await specOf(w)).toEqual({ b: "edited", stray: "kept" });
 });
 
 scenario("an object that a rollback had to leave gets its dropped value once it is mended", async (w) => {

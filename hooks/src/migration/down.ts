@@ -3,9 +3,9 @@ import { equal, isObject } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
-import { hasPlace, nodeAt } from "../schema/walk.js";
+import { comesWith, hasPlace, nodeAt } from "../schema/walk.js";
 import { Base, EDITED, short, type Entry } from "./base.js";
-import { placesOf } from "./edit.js";
+import { placesOf, remove } from "./edit.js";
 import { endsAt } from "./cell.js";
 import { restoredBy } from "./merge.js";
 import type { Migrated, Migrator } from "./migrate.js";
@@ -55,7 +55,11 @@ export function leftovers(
   older: Schema,
   hasRun: (step: Step) => boolean,
 ): Leftovers {
+  const isNew = (path: Pattern): boolean => comesWith(forwards.bridge, older, path);
   const old = coerce(back.object, older).object;
+  // The older schema may keep the newer fields as unknown ones.
+  for (const { target } of forwards.stages.flatMap(({ slots }) => slots))
+    if (isNew(target)) for (const path of placesOf(old, target).reverse()) remove(old, path);
   const base = new Base(stored, forwards.ends, forwards.bridge);
   const restored = restoredBy(back.merges);
   const written = new Set(back.written.map(formatPath));
@@ -81,7 +85,7 @@ export function leftovers(
     if (wentBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
     if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
-    const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && !hasPlace(older, path)];
+    const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && isNew(path)];
     if (now && isMoved && !differs(path))
       return ends.map((end, i) => ({
         ...end,
@@ -89,7 +93,7 @@ export function leftovers(
         digests: i ? { paths: short(valueAt(old, end.path)) } : { paths: now, sets: now },
       }));
     // Where the older release has the field too, a value that no step has seen is its own, and is yet to be replaced.
-    const isNewer = !hasPlace(older, path) || known[0]?.paths || slot.steps.some(hasRun);
+    const isNewer = isNew(path) || known[0]?.paths || slot.steps.some(hasRun);
     return isNewer && differs(path) && !restored.has(formatPath(path)) ? asEdited() : [];
   };
   const sets = forwards.stages.flatMap(({ slots }) =>
@@ -102,10 +106,10 @@ export function leftovers(
     .filter(({ digest, base }) => digest === base.sets);
   const known = new Set([...restored, ...stale.map(({ path }) => formatPath(path))]);
   // A schema has a place for a label, and may have one for any field, without knowing it.
-  const isNew = (path: Path): boolean =>
+  const isTakenAway = (path: Path): boolean =>
     !hasPlace(older, path) || (!nodeAt(older, path) && valueAt(back.object, path) === undefined);
   const paths = back.taken.filter(
-    (path) => isTarget(path) && differs(path) && isNew(path) && !known.has(formatPath(path)),
+    (path) => isTarget(path) && differs(path) && isTakenAway(path) && !known.has(formatPath(path)),
   );
   return {
     paths: new Set(paths.map(formatPath)),

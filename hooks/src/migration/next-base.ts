@@ -46,10 +46,11 @@ export function nextBase(
     }
   }
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
+  const hasBase = hasSources || !finishes;
   // An end that this pass has settled keeps its new digests, although it is the input of a `set` too.
-  const settled = new Set(fresh.map(({ path }) => formatPath(path)));
+  const settled = new Set((hasBase ? fresh : []).map(({ path }) => formatPath(path)));
   const theirs = others.flatMap((ends) => ends.filter(({ path }, i) => i === 0 || !settled.has(formatPath(path))));
-  return [...(hasSources || !finishes ? [...watched, ...fresh, ...carried] : []), ...theirs, ...notes];
+  return [...(hasBase ? [...watched, ...fresh, ...carried] : []), ...theirs, ...notes];
 }
 
 /** The server will prune and fill in defaults, and the digests must be of what it stores. */

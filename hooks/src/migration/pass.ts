@@ -3,7 +3,7 @@ import type { KubeObject } from "../model/kube.js";
 import { formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
 import { hasPlace, nodeAt } from "../schema/walk.js";
-import type { Entry } from "./base.js";
+import { EDITED, type Entry } from "./base.js";
 import type { Cell } from "./cell.js";
 import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
 import type { Circumstances } from "./facts.js";
@@ -86,8 +86,9 @@ export function written(
 
 /** An edit to a target whose source gives nothing, as when a `when` is false. The source has not caught up with it. */
 function isUnopposed(cell: Cell): boolean {
-  const isEdited = cell.verdict === "agreed" && cell.now !== undefined && cell.digest !== cell.base.paths;
-  return isEdited && cell.sources.some(({ digest, base }) => digest && base.paths) && !cell.isDerived();
+  const { verdict, digest, base, sources } = cell;
+  const isEdited = verdict === "agreed" && digest !== undefined && digest !== base.paths && base.paths !== EDITED;
+  return isEdited && sources.some((source) => source.digest && source.base.paths) && !cell.isDerived();
 }
 
 function mayWrite(

@@ -1,7 +1,7 @@
 import { clone, equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
-import { hasPlace, nodeAt } from "../schema/walk.js";
+import { hasPlace, isInShape, nodeAt } from "../schema/walk.js";
 import { short } from "./base.js";
 import type { Cell, Side, Verdict } from "./cell.js";
 import { isDoubted, isNewField, type Circumstances, type Witness } from "./facts.js";
@@ -94,5 +94,6 @@ function isOnlyInTarget({ slot: { steps }, sources, path }: Cell, below: Path, {
     // A reversed `drop` gives a value only while the backup is read, and never takes one.
     return kind !== "drop" && (value || home.length > path.length) && overlaps(home, [...path, ...below]);
   });
-  return !isWritten && !sources.some((source) => hasPlace(bridge, [...source.path, ...below]));
+  const has = nodeAt(bridge, [...path, ...below]) ? isInShape : hasPlace;
+  return !isWritten && !sources.some((source) => has(bridge, [...source.path, ...below]));
 }

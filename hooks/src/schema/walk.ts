@@ -33,6 +33,23 @@ export function declares(schema: Schema, path: Pattern): boolean {
   );
 }
 
+/** How many of a path's segments the schema has a node for. */
+export function knownDepth(schema: Schema, path: Pattern): number {
+  return path.findLastIndex((_, i) => nodeAt(schema, path.slice(0, i + 1))) + 1;
+}
+
+/** Whether an operator with this schema may read a path. Beside the fields that an object declares, unknown ones only survive. */
+export function isInShape(schema: Schema, path: Pattern): boolean {
+  const known = path.slice(0, knownDepth(schema, path));
+  const isStray = known.length < path.length && path[0] !== "metadata" && !!nodeAt(schema, known)?.properties;
+  return hasPlace(schema, path) && !isStray;
+}
+
+/** Whether a field comes with the newer of two schemas. */
+export function comesWith(newer: Schema, older: Schema, path: Pattern): boolean {
+  return !(nodeAt(newer, path) ? isInShape : hasPlace)(older, path);
+}
+
 /** Whether a value at this path survives pruning. */
 export function hasPlace(schema: Schema, path: Pattern): boolean {
   let node = schema;

@@ -11,7 +11,8 @@ export function drawHistories(
 ): { seed: number; histories: History[] } {
   const { CRDLIFT_HISTORIES: count = isFull ? counts.full : counts.quick, CRDLIFT_SEED: given = 1 } = process.env;
   const seed = given === "random" ? randomInt(2 ** 31) : Number(given);
-  return { seed, histories: fc.sample(from, { seed, numRuns: Number(count) }) };
+  const drawn = fc.sample(from, { seed, numRuns: Number(count) });
+  return { seed, histories: drawn.map((one, i) => ({ ...one, isOpen: i % 4 === 3 })) };
 }
 
 /** Each history that fails, with its log. */

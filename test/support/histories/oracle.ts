@@ -69,8 +69,8 @@ export class Oracle {
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||
       this.stepsOf(cell).some((kind) => kind.startsWith("set") || kind === "move-when");
     const others = value === undefined ? (isToBeDropped ? earlier : left) : [];
-    // The value that stays may be one that `down` could only give in the newer release's form.
-    if (others.length > 0 && Number.isNaN(valueIn(before, this.releases[by], cell))) others.push(NaN);
+    // The value that stays may be an edit that no `map` can be undone on, and so have the newer release's form.
+    if (others.length > 0 && this.stepsOf(cell).includes("map")) others.push(NaN);
     this.writes.set(`${cell.field} ${cell.item}`, { ...cell, value, by, rivals, earlier, others, isContested });
   }
 

@@ -30,6 +30,8 @@ export interface Shape {
   migrations: { name: string; steps: object[] }[];
   /** The fields that a migration has dropped. */
   dropped: number[];
+  /** Whether its objects keep unknown fields beside those that they declare. */
+  isOpen?: boolean;
 }
 
 const OF_SCHEMA = ["add", "abandon", "bring-back", "swap-version", "add-version"];
@@ -84,9 +86,9 @@ export function pathIn(shape: Shape, { holder, name, isWrapped }: Field): string
 const textOf = (path: string[]) => path.join(".").replace(".*", "[*]");
 
 /** The first release, and one more for each list of changes. */
-export function releasesOf(changes: Change[][]): Shape[] {
+export function releasesOf(changes: Change[][], isOpen?: boolean): Shape[] {
   const fields = HOLDERS.map((holder, id): Field => ({ id, holder, name: "a", steps: [] }));
-  const releases: Shape[] = [{ fields, parent: "p0", versions: ["v1"], migrations: [], dropped: [] }];
+  const releases: Shape[] = [{ fields, parent: "p0", versions: ["v1"], migrations: [], dropped: [], isOpen }];
   for (const [i, list] of changes.entries()) {
     const shape = structuredClone(releases.at(-1)!);
     // A name is free again only in the release after the one that gave it up.
@@ -217,24 +219,28 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
 
 export function crdOf(shape: Shape, group: string) {
   const object = (properties: object) => ({ type: "object", properties });
+  const holder = (properties: object) => ({
+    ...object(properties),
+    ...(shape.isOpen && { "x-kubernetes-preserve-unknown-fields": true }),
+  });
   const leaf = ({ isText }: Field) => ({ type: isText ? "string" : "integer" });
-  const of = (holder: string) =>
+  const of = (place: string) =>
     Object.fromEntries(
       shape.fields.flatMap((field) =>
-        field.holder === holder ? [[field.name, field.isWrapped ? object({ value: leaf(field) }) : leaf(field)]] : [],
+        field.holder === place ? [[field.name, field.isWrapped ? object({ value: leaf(field) }) : leaf(field)]] : [],
       ),
     );
   const name = { type: "string" };
-  const spec = object({
+  const spec = holder({
     ...of("spec"),
-    [shape.parent]: object({ name, ...of("nested") }),
-    items: { type: "array", items: object({ name, ...of("item") }) },
+    [shape.parent]: holder({ name, ...of("nested") }),
+    items: { type: "array", items: holder({ name, ...of("item") }) },
   });
   const versions = shape.versions.map((version) => ({
     name: version,
     served: true,
     storage: version === shape.versions.at(-1),
-    schema: { openAPIV3Schema: object({ spec, status: object({ name, ...of("status") }) }) },
+    schema: { openAPIV3Schema: object({ spec, status: holder({ name, ...of("status") }) }) },
     subresources: { status: {} },
   }));
   return {

@@ -29,6 +29,7 @@ import { hasTried } from "../../model/run-history.js";
 import { sameRelease } from "../../model/settings.js";
 import { crdVersionOf } from "../../model/version.js";
 import { specDigest } from "../../schema/normalise.js";
+import { declares } from "../../schema/walk.js";
 import {
   bridgeOf,
   withBothTypes,
@@ -234,8 +235,11 @@ function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {
           : bridgeOf(live.spec, wanted, stored, [...recorded, ...steps]);
       // The older operator writes status with the object, which the server ignores where there is a /status.
       const wider = state.kind === "rolled-back" && others.length === 0 ? withStatusOf(merged, wanted, false) : merged;
+      // No fence sees a field that the live schema only keeps as unknown.
+      const declaresEnd = ({ target = [] }: Step): boolean =>
+        declares(schemaOf(storageVersion(wider)), target) && !declares(schemaOf(storageVersion(live.spec)), target);
       // Two owners must not take turns at rewriting descriptions.
-      return specTakesAway(wider, live.spec) ? wider : live.spec;
+      return specTakesAway(wider, live.spec) || steps.some(declaresEnd) ? wider : live.spec;
     }
   }
 }

@@ -16,7 +16,7 @@ import { changedDefaults } from "../../schema/changed-defaults.js";
 import { takesAway } from "../../schema/merge.js";
 import { specDigest } from "../../schema/normalise.js";
 import { isPlainlySame } from "../../schema/shape.js";
-import { childOf, childrenOf, hasPlace } from "../../schema/walk.js";
+import { childOf, childrenOf, comesWith } from "../../schema/walk.js";
 import { fencingFor } from "../fences/choose.js";
 import { effectiveSchema } from "../specs/bridge.js";
 import { endsWithWebhook } from "./conversion-state.js";
@@ -103,7 +103,7 @@ function migratorOf(
 /** Once the bridge is written, only the record knows which targets the old release has too. */
 function sharedTargets(
   { record, state, isRollback }: Outline,
-  { stages }: Migrator,
+  { stages, bridge }: Migrator,
   old: Schema,
 ): Pattern[] | undefined {
   const { shared, steps: statuses } = progressOf(record);
@@ -119,7 +119,7 @@ function sharedTargets(
       const hasBegun = isKnown && steps.some(({ id }) => begun.some((other) => other.id === id));
       const isShared = hasBegun
         ? recorded?.some((path) => equal(path, target))
-        : hasPlace(old, target) && !kept.some((path) => overlaps(path, target));
+        : !comesWith(bridge, old, target) && !kept.some((path) => overlaps(path, target));
       return isShared ? [target] : [];
     });
 }

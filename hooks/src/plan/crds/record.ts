@@ -19,7 +19,7 @@ import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 import { hasRunBy, restingStatus, takesDeclared } from "../assess/due-steps.js";
 import { MARKER } from "../fences/ends.js";
 import type { Fencing } from "../fences/spec.js";
-import { hasPlace } from "../../schema/walk.js";
+import { comesWith, hasPlace } from "../../schema/walk.js";
 import { needlessSteps } from "../rules/migration-doubts.js";
 import { stillUnrestored } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
@@ -169,7 +169,7 @@ function advancedProgress(
 /** An upgrade that follows an unfinished rollback finds the newer fields in the CRD, and can't tell them from the older. */
 function sharedWithOlder({ view }: CrdUpgrade): string[] | undefined {
   const targets = view?.undone?.migrator.stages.flatMap(({ slots }) => slots.map(({ target }) => target));
-  return targets?.filter((target) => hasPlace(view?.target ?? {}, target)).map(formatPath);
+  return targets?.filter((target) => view && !comesWith(view.old, view.target ?? {}, target)).map(formatPath);
 }
 
 /** What the record says of the newer release stays. A rollback undoes the steps that the older one doesn't know. */

@@ -6,7 +6,7 @@ import { own } from "../../model/json.js";
 import { EACH, formatPath, overlaps, startsWith, type Path, type Pattern } from "../../model/path.js";
 import { mapNodes, withNode } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
-import { hasPlace, mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { isInShape, mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { all, any, isTyped, isVisible, not, reach, same, some, type Term } from "./cel.js";
 import { endsOf, halfOf, MARKER, SPARE, type End } from "./ends.js";
 
@@ -84,7 +84,7 @@ function mayGo(
 ): string {
   const visible = others.filter((other) => isVisible(now.node, other));
   // No rule sees a label, or into an untyped field. A path that the schema lacks holds nothing.
-  const isHidden = others.some((other) => !visible.includes(other) && hasPlace(now.node, other));
+  const isHidden = others.some((other) => !visible.includes(other) && isInShape(now.node, other));
   const isThere = isHidden ? "true" : any(...visible.map((other) => some(now, other)));
   const isNew = (other: Pattern): string => {
     if (!other.includes(EACH)) return all(some(now, other), not(same(reach(now, other), reach(then, other))));

@@ -20,7 +20,7 @@ import { withoutZeros } from "../../schema/normalise.js";
 import { retain, withFieldsOf } from "../../schema/retain.js";
 import { opaque } from "../../schema/shape.js";
 import { sharing, withRequiredOf } from "../../schema/share.js";
-import { hasPlace, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { hasPlace, knownDepth, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { withoutCa } from "./ca-bundle.js";
 
 /** etcd takes 1.5 MiB by default, and a dry run doesn't reach etcd. */
@@ -40,9 +40,7 @@ export function bridgeOf(
     served || stored.includes(name) || name === storageVersion(next).name;
   // With no webhook, a write through one version loses each field that it, or the storage version, lacks.
   const relevant = versions.filter(matters).map(({ name }) => name);
-  const union = isConverted
-    ? undefined
-    : withRoomFor(mergeSchemas(unionOf(old, relevant), unionOf(next, relevant)), steps);
+  const union = isConverted ? undefined : mergedFor(steps, unionOf(old, relevant), unionOf(next, relevant));
   const withSchema = (version: CrdVersion): CrdVersion => {
     if (!matters(version) && !old.preserveUnknownFields) return version;
     const own = mergedSchema(version, old, next);
@@ -63,12 +61,24 @@ export function bridgeOf(
   });
 }
 
+/** A field that one schema declares and the other only keeps has no type in their merge. Steps and fences need one. */
+function mergedFor(steps: readonly Step[], old: Schema, next: Schema): Schema {
+  const typed = (merged: Schema, end: Pattern): Schema => {
+    const [lacking, declaring] = knownDepth(old, end) < knownDepth(next, end) ? [old, next] : [next, old];
+    const field = end.slice(0, knownDepth(lacking, end) + 1);
+    const node = !nodeAt(lacking, field) && hasPlace(lacking, field) && nodeAt(declaring, field);
+    return node ? withNode(merged, field, () => node) : merged;
+  };
+  const ends = steps.flatMap(({ path, target }) => [path, target ?? path]);
+  return withRoomFor(ends.reduce(typed, mergeSchemas(old, next)), steps);
+}
+
 /** A rollback undoes a change in place in a field that its release lacks too, and no schema then says what type that had. */
 export function withBothTypes(spec: CrdSpec, older: CrdSpec, steps: readonly Step[]): CrdSpec {
   const paths = steps.flatMap((step, i) => {
     if (!step.isReverse || !isMove(step) || !overlaps(step.path, step.target)) return [];
     const home = destination(step.target, steps.slice(i + 1));
-    const isKnown = home === undefined || hasPlace(schemaOf(storageVersion(older)), home);
+    const isKnown = home === undefined || nodeAt(schemaOf(storageVersion(older)), home);
     return isKnown ? [] : [step.path.length < step.target.length ? step.path : step.target];
   });
   if (paths.length === 0) return spec;
