@@ -24,6 +24,10 @@ const forPod: Plugin = {
   name: "for-pod",
   setup(bundler) {
     for (const [filter, contents] of NOT_IN_A_POD) bundler.onLoad({ filter }, () => ({ contents }));
+    // A pod only writes YAML with this library, whose parser the bundler would otherwise keep parts of.
+    bundler.onResolve({ filter: /^\.\/parse\// }, ({ path, resolveDir }) =>
+      /yaml[/\\]browser/.test(resolveDir) ? { path: join(resolveDir, path), sideEffects: false } : undefined,
+    );
   },
 };
 
