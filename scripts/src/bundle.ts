@@ -51,7 +51,9 @@ const compiledValidators: Plugin = {
     bundler.onLoad({ filter: /src[/\\]\w+[/\\]\w+-validators\.ts$/ }, async ({ path }) => {
       const { ajv, ...validators } = (await import(pathToFileURL(path).href)) as { ajv: Ajv };
       const ids = Object.fromEntries(Object.keys(validators).map((name) => [name, name]));
-      return { contents: standalone.default(ajv, ids), resolveDir: root };
+      // An error's place in the schema is read only to tell whether that is under a `oneOf`.
+      const contents = standalone.default(ajv, ids).replaceAll(/schemaPath:"(?![^"]*oneOf\/)[^"]*"/g, 'schemaPath:""');
+      return { contents, resolveDir: root };
     });
   },
 };
