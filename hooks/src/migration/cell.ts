@@ -102,8 +102,9 @@ export function cellAt(
     );
   // Other steps may have written the base. A value whose origin that doesn't show may be the last one left.
   const hasSource = sources.some(({ digest }) => digest);
-  const isComputed =
-    slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || sources.length === 0);
+  // A reversed step with no source makes no copy. One at its path is that of a later stage.
+  const needsNoSource = sources.length === 0 && !slot.steps[0]?.isReverse;
+  const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
   // What a rollback has just taken from a backup is older than any source.
   const isCopy =

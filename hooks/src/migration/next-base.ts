@@ -50,7 +50,13 @@ export function nextBase(
   // An end that this pass has settled keeps its new digests, although it is the input of a `set` too.
   const settled = new Set((hasBase ? fresh : []).map(({ path }) => formatPath(path)));
   const theirs = others.flatMap((ends) => ends.filter(({ path }, i) => i === 0 || !settled.has(formatPath(path))));
-  return [...(hasBase ? [...watched, ...fresh, ...carried] : []), ...theirs, ...notes];
+  // Without what `down` gave, an edit to the old end would pass for a stale copy at the rollback's next pass.
+  const given = new Map(carried.map(({ path, digests }) => [formatPath(path), digests.back]));
+  const withGiven = theirs.map((end) => ({
+    ...end,
+    digests: { back: given.get(formatPath(end.path)), ...end.digests },
+  }));
+  return [...(hasBase ? [...watched, ...fresh, ...carried] : []), ...withGiven, ...notes];
 }
 
 /** The server will prune and fill in defaults, and the digests must be of what it stores. */
