@@ -55,11 +55,11 @@ export function leftovers(
   older: Schema,
   hasRun: (step: Step) => boolean,
 ): Leftovers {
-  const isNew = (path: Pattern): boolean => comesWith(forwards.bridge, older, path);
+  const slots = forwards.stages.flatMap((stage) => stage.slots);
+  const isNew = ({ target, sources }: Slot): boolean => comesWith(forwards.bridge, older, target, sources.length > 0);
   const old = coerce(back.object, older).object;
   // The older schema may keep the newer fields as unknown ones.
-  for (const { target } of forwards.stages.flatMap(({ slots }) => slots))
-    if (isNew(target)) for (const path of placesOf(old, target).reverse()) remove(old, path);
+  for (const { target } of slots.filter(isNew)) for (const path of placesOf(old, target).reverse()) remove(old, path);
   const base = new Base(stored, forwards.ends, forwards.bridge);
   const restored = restoredBy(back.merges);
   const written = new Set(back.written.map(formatPath));
@@ -85,7 +85,7 @@ export function leftovers(
     if (wentBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
     if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
-    const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && isNew(path)];
+    const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && isNew(slot)];
     if (now && isMoved && !differs(path))
       return ends.map((end, i) => ({
         ...end,
@@ -93,12 +93,10 @@ export function leftovers(
         digests: i ? { paths: short(valueAt(old, end.path)) } : { paths: now, sets: now },
       }));
     // Where the older release has the field too, a value that no step has seen is its own, and is yet to be replaced.
-    const isNewer = isNew(path) || known[0]?.paths || slot.steps.some(hasRun);
+    const isNewer = isNew(slot) || known[0]?.paths || slot.steps.some(hasRun);
     return isNewer && differs(path) && !restored.has(formatPath(path)) ? asEdited() : [];
   };
-  const sets = forwards.stages.flatMap(({ slots }) =>
-    slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step))),
-  );
+  const sets = slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step)));
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
   // crdlift's own copy, which an edit to the old end has overtaken.
   const stale = back.merges

@@ -105,7 +105,10 @@ function mayWrite(
   if (verdict === "fill" || (verdict === "stale" && mayRefresh) || (sources.length > 0 && onlyAdds(now, value)))
     return true;
   const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
-  const isUndecodable = (): boolean => isWrapped || misfits(now ?? null, nodeAt(target, path)).includes("type");
+  const node = nodeAt(target, path);
+  // Where the schema only keeps a field as unknown, the new value shows the type that the new operator expects.
+  const isRetyped = !node && hasPlace(target, path) && value !== undefined && typeof value !== typeof (now ?? value);
+  const isUndecodable = (): boolean => isWrapped || isRetyped || misfits(now ?? null, node).includes("type");
   if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();
   return limits.mode === "adds" && hasPlace(target, path) && isUndecodable();
 }

@@ -45,8 +45,9 @@ export function isInShape(schema: Schema, path: Pattern): boolean {
   return hasPlace(schema, path) && !isStray;
 }
 
-/** Whether a field comes with the newer of two schemas. */
-export function comesWith(newer: Schema, older: Schema, path: Pattern): boolean {
+/** Whether a field comes with the newer of two schemas. One that both only keep as unknown does if a value `isMovedTo` it. */
+export function comesWith(newer: Schema, older: Schema, path: Pattern, isMovedTo = false): boolean {
+  if (isMovedTo && path[0] !== "metadata" && !nodeAt(newer, path) && !nodeAt(older, path)) return true;
   return !(nodeAt(newer, path) ? isInShape : hasPlace)(older, path);
 }
 

@@ -12,15 +12,16 @@ const leg = fc.record({ isCut: fc.boolean(), edits: fc.array(edit, { maxLength: 
 
 /**
  * One field takes two or three steps, and every write is to that field, while one release goes up, back and up again.
- * Few of the histories that spread their changes over all fields do that.
+ * It may have finished the first of them before. Few of the histories that spread their changes over all fields do that.
  */
 export const chain: fc.Arbitrary<History> = fc
   .record({
     id: fc.nat(3),
     steps: fc.array(step, { minLength: 2, maxLength: 3 }),
     legs: fc.array(leg, { minLength: 1, maxLength: 3, size: "max" }),
+    startsMidway: fc.boolean(),
   })
-  .map(({ id, steps, legs }) => {
+  .map(({ id, steps, legs, startsMidway }) => {
     const changes: Change[][] = [];
     const pickIn = (release: number) =>
       Math.max(
@@ -41,11 +42,11 @@ export const chain: fc.Arbitrary<History> = fc
       else changes.push([change]);
     }
     const events = legs.flatMap(({ isCut, edits }, i): History["events"] => {
-      const [from, to] = i % 2 === 0 ? [0, -1] : [-1, 0];
+      const [from, to] = i % 2 === 0 ? [Number(startsMidway && i === 0), -1] : [-1, 0];
       return [
         { do: "upgrade", by: i % 2 === 0 ? changes.length : -changes.length, isCut },
         ...edits.map((one) => ({ ...one, pick: pickIn(isCut && one.client === "old" ? from : to) })),
       ];
     });
-    return { changes, events };
+    return { changes, events: startsMidway ? [{ do: "upgrade", by: 1, isCut: false }, ...events] : events };
   });

@@ -43,6 +43,7 @@ export interface History {
   changes: Change[][];
   events: Event[];
   isOpen?: boolean;
+  isUntyped?: boolean;
 }
 
 const plain = { noNullPrototype: true };
@@ -78,8 +79,8 @@ export const history = fc.record(
 ) as fc.Arbitrary<History>;
 
 /** Throws unless the oracle is content after each event, and a second run writes nothing. Gives the number of runs that were not refused. */
-export async function play({ changes, events, isOpen }: History, world: World): Promise<number> {
-  const player = new Player(releasesOf(changes, isOpen), world);
+export async function play({ changes, events, ...schema }: History, world: World): Promise<number> {
+  const player = new Player(releasesOf(changes, schema), world);
   try {
     await player.install();
     for (const next of [...events, { do: "post" } as const]) await player.take(next);
@@ -182,7 +183,8 @@ class Player {
     const object = clone(stored);
     // A typed client knows only its own release's fields, and can't decode one of another type.
     if (how !== "patch" && !canDecode(object, shape)) return;
-    if (how !== "patch") prune(object, crdOf({ ...shape, isOpen: false }, "").spec.versions[0].schema.openAPIV3Schema);
+    if (how !== "patch")
+      prune(object, crdOf({ ...shape, isOpen: false, isUntyped: false }, "").spec.versions[0].schema.openAPIV3Schema);
     const items = object.spec.items;
     if (action === "shift" && items.length > 1) items.shift();
     const item = field.holder === "item" ? items[action === "shift" ? 0 : pick % items.length].name : undefined;

@@ -132,8 +132,9 @@ export class InMemory implements World {
     const view = pass.upgrade.view!;
     const { after, isPartial, losing } = planObjectWrite(clone(this.object), pass, view);
     if (losing) this.save(losing);
-    const isStored =
-      this.store({ ...this.object, status: after.status }, view.version) && this.store(after, view.version);
+    const hasStatus =
+      equal(after.status, this.object.status) || this.store({ ...this.object, status: after.status }, view.version);
+    const isStored = hasStatus && this.store(after, view.version);
     if (!isStored) throw new Error("a fence rejects crdlift's own write");
     if (isPartial) this.writeObject(pass);
   }

@@ -32,6 +32,8 @@ export interface Shape {
   dropped: number[];
   /** Whether its objects keep unknown fields beside those that they declare. */
   isOpen?: boolean;
+  /** Whether they declare none of the fields that change. */
+  isUntyped?: boolean;
 }
 
 const OF_SCHEMA = ["add", "abandon", "bring-back", "swap-version", "add-version"];
@@ -86,9 +88,9 @@ export function pathIn(shape: Shape, { holder, name, isWrapped }: Field): string
 const textOf = (path: string[]) => path.join(".").replace(".*", "[*]");
 
 /** The first release, and one more for each list of changes. */
-export function releasesOf(changes: Change[][], isOpen?: boolean): Shape[] {
+export function releasesOf(changes: Change[][], schema: Pick<Shape, "isOpen" | "isUntyped"> = {}): Shape[] {
   const fields = HOLDERS.map((holder, id): Field => ({ id, holder, name: "a", steps: [] }));
-  const releases: Shape[] = [{ fields, parent: "p0", versions: ["v1"], migrations: [], dropped: [], isOpen }];
+  const releases: Shape[] = [{ fields, parent: "p0", versions: ["v1"], migrations: [], dropped: [], ...schema }];
   for (const [i, list] of changes.entries()) {
     const shape = structuredClone(releases.at(-1)!);
     // A name is free again only in the release after the one that gave it up.
@@ -160,7 +162,9 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
   const [value, back] = field.isText ? codec.toReversed() : codec;
   if (kind === "recompute" && isNumber && !field.steps.includes(kind)) {
     replace({ isText: true });
-    return [{ move: { from: at(field), to: at(field), value, back } }];
+    // With no type in the schema, only a condition can tell a result from an input.
+    const when = shape.isUntyped ? "type(self) == int" : undefined;
+    return [{ move: { from: at(field), to: at(field), value, back }, when }];
   }
   if (kind === "map" && isNumber && !field.isMapped) {
     replace({ isMapped: true });
@@ -218,22 +222,27 @@ function apply(shape: Shape, { kind, pick, to }: Change, { id, taken, earlier })
 }
 
 export function crdOf(shape: Shape, group: string) {
-  const object = (properties: object) => ({ type: "object", properties });
+  const object = (properties: object) => ({
+    type: "object",
+    ...(Object.keys(properties).length > 0 && { properties }),
+  });
   const holder = (properties: object) => ({
     ...object(properties),
-    ...(shape.isOpen && { "x-kubernetes-preserve-unknown-fields": true }),
+    ...((shape.isOpen || shape.isUntyped) && { "x-kubernetes-preserve-unknown-fields": true }),
   });
   const leaf = ({ isText }: Field) => ({ type: isText ? "string" : "integer" });
   const of = (place: string) =>
     Object.fromEntries(
       shape.fields.flatMap((field) =>
-        field.holder === place ? [[field.name, field.isWrapped ? object({ value: leaf(field) }) : leaf(field)]] : [],
+        field.holder === place && !shape.isUntyped
+          ? [[field.name, field.isWrapped ? object({ value: leaf(field) }) : leaf(field)]]
+          : [],
       ),
     );
   const name = { type: "string" };
   const spec = holder({
     ...of("spec"),
-    [shape.parent]: holder({ name, ...of("nested") }),
+    [shape.parent]: holder({ ...(!shape.isUntyped && { name }), ...of("nested") }),
     items: { type: "array", items: holder({ name, ...of("item") }) },
   });
   const versions = shape.versions.map((version) => ({

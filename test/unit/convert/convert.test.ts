@@ -103,6 +103,13 @@ test.each(["WIDGET", "Widgets", '" Widget "'])("the kind %s of the CRDs' own gro
   expect(convert(text)).toMatchObject({ text, objects: 0, findings: [{ code: "input-skipped", severity: "warning" }] });
 });
 
+test("a value that is computed in place is converted once, where a condition tells it from its result", () => {
+  const step = { move: { from: "spec.note", to: "spec.note", value: "self + 's'" }, when: "!self.endsWith('s')" };
+  const guarded = new Converter({ crds: [{ crd }], migrations: [loaded({ steps: [step] })] });
+  for (const note of ["cat", "cats"])
+    expect(convertText(`${head("v1")}spec:\n  note: ${note}\n`, "a.yaml", guarded).text).toContain("note: cats\n");
+});
+
 test("a value that is wrapped in place has its comments once", () => {
   const source = { file: "a", line: 1, text: "a: 1\n# above\nport: 80 # beside\n" };
   const moves = [{ from: ["port"], to: ["port", "number"] }];

@@ -1,8 +1,9 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
+import fc from "fast-check";
 import { chain } from "../../support/histories/chains.js";
 import { drawHistories, failuresIn } from "../../support/histories/draw.js";
-import { play } from "../../support/histories/history.js";
+import { history, play } from "../../support/histories/history.js";
 import { InMemory } from "../../support/histories/in-memory.js";
 import { SHRUNK } from "../../support/histories/shrunk.js";
 
@@ -17,6 +18,11 @@ const chains = drawHistories({ quick: 100, full: 1_000 }, chain).histories;
 test(`nor in ${chains.length} in which one field takes several steps, up, back and up again`, async () => {
   expect(await failuresIn(chains, (one) => play(one, new InMemory()))).toBe("");
 }, 14_400_000);
+
+test("nor in 300 fixed ones whose schemas declare none of the fields that change", async () => {
+  const untyped = fc.sample(history, { seed: 1, numRuns: 300 }).map((one) => ({ ...one, isUntyped: true }));
+  expect(await failuresIn(untyped, (one) => play(one, new InMemory()))).toBe("");
+}, 600_000);
 
 test.each(Object.entries(SHRUNK))("%s", async (_, shrunk) => {
   expect(await play(shrunk, new InMemory())).toBeGreaterThan(0);

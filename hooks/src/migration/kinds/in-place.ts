@@ -34,12 +34,17 @@ export function recompute(draft: Draft, expression: Expression, path: Path): voi
   if (fits && node?.type !== undefined && olds.some((old) => !sameShape(node, old))) return;
   const { value, error } = draft.evaluate(expression, path, stored);
   if (error !== undefined) return fits ? undefined : draft.fail(path, error);
-  if (fits && value !== undefined) {
-    const isTold = draft.shapes.isOffline ? !nodeAt(draft.shapes.target, path) : (node ?? olds[0])?.type !== undefined;
-    if (misfits(value, node).length > 0 || !(isTold || equal(draft.evaluate(expression, path, value).value, value)))
-      return;
-  }
+  if (fits && value !== undefined && (misfits(value, node).length > 0 || mayBeResult(draft, expression, path, value)))
+    return;
   draft.move(path, path, value);
+}
+
+/** With no old schema, a value of the new type may be a result already, unless a second run would leave that alone. */
+function mayBeResult(draft: Draft, expression: Expression, path: Path, result: Json): boolean {
+  const { shapes, step } = draft;
+  if (!shapes.isOffline || nodeAt(shapes.target, path)?.type === undefined) return false;
+  const again = (next: Expression | undefined): Json | undefined => next && draft.evaluate(next, path, result).value;
+  return again(step.when) !== false && !equal(again(expression), result);
 }
 
 function wrapped(value: Json, path: Path): Json | undefined {

@@ -100,7 +100,10 @@ function assess(
   if (fenced === undefined) throw new Error(`${metadata.name} is ${state.kind}, and not in the cluster`);
 
   const live = { ...fenced, spec: withoutFences(fenced.spec) };
-  const isBehind = record?.source?.content === me.content || (unknown.length > 0 && !hasOnlyNewShape(spec, unknown));
+  // Releases that only keep their fields as unknown all have one CRD, and differ in their steps.
+  const isSame =
+    record?.source?.content === me.content && (own.length === 0 || record.source.appVersion === me.appVersion);
+  const isBehind = isSame || (unknown.length > 0 && !hasOnlyNewShape(spec, unknown));
   const isResumed = record?.rollback === true && isBehind && isAhead(state);
   const isRollback = state.kind === "returning" || state.kind === "rolled-back" || isResumed;
   const hasLostRecord = !record && specWriters(live, true).length > 0;

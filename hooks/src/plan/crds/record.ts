@@ -168,8 +168,10 @@ function advancedProgress(
 
 /** An upgrade that follows an unfinished rollback finds the newer fields in the CRD, and can't tell them from the older. */
 function sharedWithOlder({ view }: CrdUpgrade): string[] | undefined {
-  const targets = view?.undone?.migrator.stages.flatMap(({ slots }) => slots.map(({ target }) => target));
-  return targets?.filter((target) => view && !comesWith(view.old, view.target ?? {}, target)).map(formatPath);
+  return view?.undone?.migrator.stages
+    .flatMap(({ slots }) => slots)
+    .filter(({ target, sources }) => !comesWith(view.old, view.target ?? {}, target, sources.length > 0))
+    .map(({ target }) => formatPath(target));
 }
 
 /** What the record says of the newer release stays. A rollback undoes the steps that the older one doesn't know. */

@@ -4,9 +4,9 @@ import { destination, originsOf } from "../../migration/step.js";
 import type { CelRule, Schema } from "../../model/crd.js";
 import { own } from "../../model/json.js";
 import { EACH, formatPath, overlaps, startsWith, type Path, type Pattern } from "../../model/path.js";
-import { mapNodes, withNode } from "../../schema/edit.js";
+import { mapNodes, withChild, withNode } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
-import { isInShape, mapValues, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { isInShape, knownDepth, mapValues, nodeAt, PRESERVE, RESOURCE_FIELDS } from "../../schema/walk.js";
 import { all, any, isTyped, isVisible, not, reach, same, some, type Term } from "./cel.js";
 import { endsOf, halfOf, MARKER, SPARE, type End } from "./ends.js";
 
@@ -26,8 +26,27 @@ export function withRules(schema: Schema, rules: CelRule[]): Schema {
   });
 }
 
+/** The description of a field that is declared only so that a rule can name it. */
+export const STAND_IN = `${FENCE}an upgrade is moving this field`;
+
+/**
+ * A rule can't name a field that is only kept as unknown, so it is declared, with no type. Nor can it look inside that.
+ * But a type would reject what the CRD takes, so only `spec` and `status` are assumed to be objects.
+ */
+function withStandIn(schema: Schema, path: Pattern): Schema {
+  const depth = knownDepth(schema, path);
+  const [parent, key] = [nodeAt(schema, path.slice(0, depth)), path[depth]];
+  if (typeof key !== "string" || parent?.type !== "object" || !parent[PRESERVE]) return schema;
+  if ((depth === 0 || parent["x-kubernetes-embedded-resource"]) && RESOURCE_FIELDS.includes(key)) return schema;
+  const isObject = depth === 0 && ["spec", "status"].includes(key);
+  const standIn = { ...(isObject && { type: "object" }), description: STAND_IN, nullable: true, [PRESERVE]: true };
+  const declared = withNode(schema, path.slice(0, depth), (node) => withChild(node, key, standIn));
+  return withStandIn(declared, path);
+}
+
 /** The schema with the marker, and with room for the spare copies. */
-export function withMarker(schema: Schema, migrator: Migrator): Schema {
+export function withMarker(bare: Schema, migrator: Migrator): Schema {
+  const schema = endsOf(migrator).reduce((wider, { path }) => withStandIn(wider, path), bare);
   const ends = endsOf(migrator).filter(({ path }) => isVisible(schema, path));
   const shapeOf = (node: Schema): Schema =>
     mapNodes(node, ({ type, format, nullable, properties, items, additionalProperties, ...rest }) => {

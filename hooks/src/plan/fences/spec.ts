@@ -6,7 +6,7 @@ import { mapSchemas, mapNodes } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
 import { walk } from "../../schema/walk.js";
 import { endsOf, MARKER, SPARE, type Fenced } from "./ends.js";
-import { afterPost, betweenPhases, FENCE, withMarker, withRules, type Fence } from "./fences.js";
+import { afterPost, betweenPhases, FENCE, STAND_IN, withMarker, withRules, type Fence } from "./fences.js";
 import { isSeal, sealed } from "./seal.js";
 
 /** Adds fences to a spec, but for the rules that the server has refused, which are given by their digests. */
@@ -93,7 +93,9 @@ export function isFence({ message }: { message?: string }): boolean {
 }
 
 function unfenced(node: Schema): Schema {
-  const fields = Object.entries(node.properties ?? {}).filter(([name]) => name !== MARKER && name !== SPARE);
+  const fields = Object.entries(node.properties ?? {}).filter(
+    ([name, { description }]) => name !== MARKER && name !== SPARE && description !== STAND_IN,
+  );
   return withoutZeros({
     ...node,
     properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,
