@@ -76,8 +76,11 @@ test("a webhook's Service is not dialled at its cluster IP", async () => {
   const apiVersion = "admissionregistration.k8s.io/v1";
   await create({ apiVersion, kind: "ValidatingWebhookConfiguration", metadata, webhooks: [webhook] });
   const input = JSON.stringify({ apiVersion: "v1", kind: "LimitRange", metadata });
-  const refusal = async () =>
-    (await lab.kubectl(["create", "--dry-run=server", "-f", "-"], { input, allowFailure: true })).stderr;
+  const refusal = async () => {
+    const { stderr } = await lab.kubectl(["create", "--dry-run=server", "-f", "-"], { input, allowFailure: true });
+    // The Service's Endpoints are made by a controller, which may still be reconnecting after the restart above.
+    return stderr.includes('"guard" not found') ? undefined : stderr;
+  };
   expect(await waitFor("the webhook", refusal)).toContain('no endpoints available for service "guard"');
 });
 
