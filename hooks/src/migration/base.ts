@@ -77,7 +77,12 @@ export class Base {
     tables.items = Object.fromEntries(
       Object.entries(this.stored.items ?? {}).filter(([list]) => others.some((text) => text.startsWith(list))),
     );
-    for (const { pattern, path, digests, within } of new Map(entries.map((at) => [formatPath(at.path), at])).values()) {
+    const merged = new Map<string, Entry>();
+    for (const entry of entries) {
+      const text = formatPath(entry.path);
+      merged.set(text, { ...entry, digests: { ...merged.get(text)?.digests, ...entry.digests } });
+    }
+    for (const { pattern, path, digests, within } of merged.values()) {
       const index = indexesOf(pattern, path).join();
       for (const name of TABLES) if (digests[name]) note(name, formatPath(pattern), index, digests[name]);
       const isNew = digests.paths && !own(own(tables.items, listOf(pattern)), index);

@@ -1,5 +1,5 @@
 import type { Schema } from "../model/crd.js";
-import { equal, isObject } from "../model/json.js";
+import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
@@ -64,25 +64,25 @@ export function leftovers(
   const restored = restoredBy(back.merges);
   const written = new Set(back.written.map(formatPath));
   const results: KubeObject[] = [];
-  const differs = (path: Path): boolean => {
-    // A path from the middle of a chain is held against what the steps up to there give.
+  const givenAt = (path: Path): Json | undefined => {
+    // A path from the middle of a chain has what the steps up to there give.
     const middle = forwards.steps.findIndex((step) => step.vacates && !step.when && startsWith(path, step.path));
     const end = middle < 0 ? forwards.steps.length : middle;
-    const again = (results[end] ??= coerce(
-      up(old, forwards.steps.slice(0, end), forwards).object,
-      forwards.bridge,
-    ).object);
-    return valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), valueAt(again, path));
+    results[end] ??= coerce(up(old, forwards.steps.slice(0, end), forwards).object, forwards.bridge).object;
+    return valueAt(results[end], path);
   };
+  const differs = (path: Path): boolean =>
+    valueAt(stored, path) !== undefined && !equal(valueAt(stored, path), givenAt(path));
   const noteOn = (slot: Slot, path: Path): Entry[] => {
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
-    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at)));
+    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at) ?? givenAt(at)));
     const asEdited = (): Entry[] =>
-      ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path) } }));
-    // An object that went back without one of its fields must not pass for a user's removal of that field.
-    const wentBack = ends.slice(1).some((end) => written.has(formatPath(end.path)) && isObject(valueAt(old, end.path)));
-    if (wentBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
+      ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path), sets: undefined } }));
+    const hasGoneBack = ends
+      .slice(1)
+      .every((end) => written.has(formatPath(end.path)) || valueAt(stored, end.path) === undefined);
+    if (ends.length > 1 && hasGoneBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
     if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
     const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && isNew(slot)];

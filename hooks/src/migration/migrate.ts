@@ -45,10 +45,9 @@ export function migrate(
   for (const [i, stage] of migrator.stages.entries()) {
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map<Path, Json>()];
-    const undoing = stage.steps[0]?.isReverse ? [] : pass.merges;
     const result =
       like?.merges[i] ??
-      merge(pass.object, stage, base, migrator, witness, { original: stored, restored: restoredBy(undoing) });
+      merge(pass.object, stage, base, migrator, witness, { original: stored, restored: restoredBy(pass.merges) });
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;

@@ -9,7 +9,7 @@ import { restoredIn } from "./merge.js";
 import type { Limits, Migrated, Migrator } from "./pass.js";
 import { dropsItems } from "./slots.js";
 
-/** `objects` are as each stage has left it. Of two entries for one path, the later counts. */
+/** `objects` are as each stage has left it. Of two digests in one table for one path, the later counts. */
 export function nextBase(
   pass: Migrated,
   objects: KubeObject[],
@@ -48,15 +48,9 @@ export function nextBase(
   const others = (limits.notes ?? []).filter(([target]) => target && valueAt(pass.object, target.path) !== undefined);
   const hasBase = hasSources || !finishes;
   // An end that this pass has settled keeps its new digests, although it is the input of a `set` too.
-  const settled = new Set((hasBase ? fresh : []).map(({ path }) => formatPath(path)));
+  const settled = new Set(fresh.flatMap(({ path, digests }) => (hasBase && digests.paths ? formatPath(path) : [])));
   const theirs = others.flatMap((ends) => ends.filter(({ path }, i) => i === 0 || !settled.has(formatPath(path))));
-  // Without what `down` gave, an edit to the old end would pass for a stale copy at the rollback's next pass.
-  const given = new Map(carried.map(({ path, digests }) => [formatPath(path), digests.back]));
-  const withGiven = theirs.map((end) => ({
-    ...end,
-    digests: { back: given.get(formatPath(end.path)), ...end.digests },
-  }));
-  return [...(hasBase ? [...watched, ...fresh, ...carried] : []), ...withGiven, ...notes];
+  return [...(hasBase ? [...watched, ...fresh, ...carried] : []), ...theirs, ...notes];
 }
 
 /** The server will prune and fill in defaults, and the digests must be of what it stores. */
@@ -91,7 +85,11 @@ function entriesFor(
   const isOnce =
     (slot.isSet && (limits.mode === "finishes" || base.paths === EDITED) && !hasSource) ||
     (slot.adds && verdict === "old");
-  const gave = { [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined };
+  const gave = {
+    sets: undefined,
+    back: undefined,
+    [slot.steps[0]?.isReverse ? "back" : "sets"]: isOurs && !isOnce && !isSpent ? now : undefined,
+  };
   const alone = isOurs && sources.length > 0 && !hasSource ? "1" : undefined;
   const entry = (end: End, more: Digests): Entry => {
     const paths = short(valueAt(within, end.path));
@@ -102,6 +100,6 @@ function entriesFor(
   const isOvertaken = slot.steps[0]?.isReverse && verdict === "agreed" && now !== short(cell.now);
   return [
     entry({ pattern, path }, { ...gave, alone, ...(isOnce && now && { paths: EDITED }) }),
-    ...sources.map((source) => entry(source, { sets: isOvertaken ? source.digest : undefined })),
+    ...sources.map((source) => entry(source, isOvertaken ? { sets: source.digest } : {})),
   ];
 }

@@ -1,4 +1,4 @@
-import { clone, equal, type Json } from "../model/json.js";
+import { childrenIn, clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
@@ -77,7 +77,8 @@ export function written(
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
     pass.merged.add(cell);
-    const isKnown = !cell.slot.steps.some(({ isBlind }) => isBlind) || restored.has(formatPath(path));
+    const isKnown =
+      !cell.slot.steps.some((step) => step.isBlind && run.applied.has(step)) || restored.has(formatPath(path));
     if (verdict !== "new" && !cell.isWithdrawn && isKnown && !isUnopposed(cell)) pass.agreed.add(cell);
   }
   for (const [path, value] of staying) if (valueAt(object, path) === undefined) set(path, value);
@@ -105,10 +106,13 @@ function mayWrite(
   if (verdict === "fill" || (verdict === "stale" && mayRefresh) || (sources.length > 0 && onlyAdds(now, value)))
     return true;
   const isWrapped = slot.steps.some((step) => step.kind === "move" && !step.vacates && !equal(step.path, step.target));
-  const node = nodeAt(target, path);
   // Where the schema only keeps a field as unknown, the new value shows the type that the new operator expects.
-  const isRetyped = !node && hasPlace(target, path) && value !== undefined && typeof value !== typeof (now ?? value);
-  const isUndecodable = (): boolean => isWrapped || isRetyped || misfits(now ?? null, node).includes("type");
+  const isRetyped = (at: Path, before: Json | undefined, after: Json | undefined): boolean =>
+    typeof (before ?? after) === typeof (after ?? before)
+      ? childrenIn(before).some(([key, member]) => isRetyped([...at, key], member, valueAt(after, [key])))
+      : !nodeAt(target, at) && hasPlace(target, at);
+  const isUndecodable = (): boolean =>
+    isWrapped || isRetyped(path, now, value) || misfits(now ?? null, nodeAt(target, path)).includes("type");
   if (limits.mode === "finishes") return sources.length > 0 || !limits.keeps(path, false) || isUndecodable();
   return limits.mode === "adds" && hasPlace(target, path) && isUndecodable();
 }

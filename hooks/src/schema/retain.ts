@@ -33,7 +33,9 @@ export function withFieldsOf(schema: Schema, other: Schema): Schema {
   return childrenOf(other).reduce((node, [segment, otherChild]) => {
     const child = childOf(schema, segment);
     if (child) return withChild(node, segment, withFieldsOf(child, otherChild));
-    return typeof segment === "string" && !schema[PRESERVE] ? withChild(node, segment, otherChild) : node;
+    return typeof segment === "string" && (!schema[PRESERVE] || schema.properties)
+      ? withChild(node, segment, otherChild)
+      : node;
   }, schema);
 }
 

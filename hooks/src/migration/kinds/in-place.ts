@@ -34,6 +34,8 @@ export function recompute(draft: Draft, expression: Expression, path: Path): voi
   if (fits && node?.type !== undefined && olds.some((old) => !sameShape(node, old))) return;
   const { value, error } = draft.evaluate(expression, path, stored);
   if (error !== undefined) return fits ? undefined : draft.fail(path, error);
+  // Of a field that a later step drops, only the bridge still says that it has two types.
+  if (!node && !draft.step.when && typeof value === typeof stored && olds.some(({ type }) => !type)) return;
   if (fits && value !== undefined && (misfits(value, node).length > 0 || mayBeResult(draft, expression, path, value)))
     return;
   draft.move(path, path, value);

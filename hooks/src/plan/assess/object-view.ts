@@ -114,12 +114,12 @@ function sharedTargets(
   const kept = (record?.kept ?? []).flatMap((item) => ("field" in item ? [parsePattern(item.field)] : []));
   return stages
     .flatMap(({ slots }) => slots)
-    .flatMap(({ target, steps }) => {
+    .flatMap(({ target, steps, isSet }) => {
       const isKnown = recorded !== undefined || (!record?.rollback && !record?.reversedFor);
       const hasBegun = isKnown && steps.some(({ id }) => begun.some((other) => other.id === id));
       const isShared = hasBegun
         ? recorded?.some((path) => equal(path, target))
-        : !comesWith(bridge, old, target) && !kept.some((path) => overlaps(path, target));
+        : !comesWith(bridge, old, target) && !(isSet && kept.some((path) => overlaps(path, target)));
       return isShared ? [target] : [];
     });
 }

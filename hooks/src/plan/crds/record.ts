@@ -19,7 +19,7 @@ import type { CrdUpgrade, NewCrd } from "../assess/types.js";
 import { hasRunBy, restingStatus, takesDeclared } from "../assess/due-steps.js";
 import { MARKER } from "../fences/ends.js";
 import type { Fencing } from "../fences/spec.js";
-import { comesWith, hasPlace } from "../../schema/walk.js";
+import { comesWith, declares, hasPlace } from "../../schema/walk.js";
 import { needlessSteps } from "../rules/migration-doubts.js";
 import { stillUnrestored } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
@@ -129,7 +129,11 @@ function advancedProgress(
   const idle = stepsOf(migrations).filter(
     ({ id }) => !due.some(({ step }) => step.id === id) && !resting.includes(before.steps[id] ?? ""),
   );
+  const post = to.post ?? (to.stage === "bridge" && isWrittenForRelease(state) ? before.post : undefined);
+  // Only `post` says that a step which goes on has done no more than copy.
+  const copying = post ? [] : stepsOf(record?.migrations ?? []).filter((step) => !hasRun(step));
   const changes = [
+    ...copying.map(({ id }) => [id, undefined]),
     ...idle.map((step) => [step.id, takesDeclared(step, schemaOf(storageVersion(wanted))) ? "dormant" : "finished"]),
     ...due.flatMap(({ step: { id, isReverse } }) =>
       before.steps[id] === "dormant" && !isReverse ? [[id, undefined]] : [],
@@ -145,8 +149,9 @@ function advancedProgress(
     (kind === "set" || leavesSource) && status !== "syncing" ? [path, target] : [],
   );
   // A schema that keeps unknown fields doesn't prune the marker.
+  const isMarking = declares(schemaOf(storageVersion(crd.upgrade.fenced.spec)), [MARKER]);
   const marks = [[MARKER], ["status", MARKER]].filter(
-    (path) => to.stage === "final" && view?.migrator && hasPlace(view.migrator.target, path),
+    (path) => to.stage === "final" && isMarking && view?.migrator && hasPlace(view.migrator.target, path),
   );
   const earlier = hasTried(history, "tidy", name) ? undefined : before;
   const listed = (known: string[] = [], more: Pattern[]): string[] => [
@@ -155,13 +160,13 @@ function advancedProgress(
   return {
     steps: (withEntries(before.steps, Object.fromEntries(changes) as Record<string, string | undefined>) ??
       {}) as MigrationProgress["steps"],
-    post: to.post ?? (to.stage === "bridge" && isWrittenForRelease(state) ? before.post : undefined),
+    post,
     // Only an apply goes by who owns an item.
     lists: listed(earlier?.lists, view && (view.migrator || crd.scan?.hasAppliers !== false) ? view.rekeyedLists : []),
     notes: listed(earlier?.notes, [...sets, ...marks]),
     shared: isRollback
       ? (goesBack && (sharedWithOlder(crd.upgrade) ?? before.shared)) || undefined
-      : ((to.stage === "bridge" || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
+      : ((!to.statuses || to.post) && view?.migrator?.shared?.map(formatPath)) || undefined,
     unrestored: goesBack ? stillUnrestored(crd, !!to.statuses) : undefined,
   };
 }

@@ -21,17 +21,17 @@ export function fencingFor(
   phase: Phase | undefined,
   exempt?: Exempt,
 ): Fencing | "as-it-is" | undefined {
-  const { state, view, live, shipped, bridge, record } = upgrade;
+  const { state, view, live, fenced, shipped, bridge, record } = upgrade;
   if (isAhead(state)) {
     // These are the ones that the run will end with. An older owner's rollback may have set others, for its own steps.
-    const keepsOldShape = state.kind === "retaining" && specDigest(live.spec) !== specDigest(shipped.crd.spec);
+    const keepsOldShape = state.kind === "retaining" && specDigest(fenced.spec) !== specDigest(shipped.crd.spec);
     if (keepsOldShape && olderOwners(upgrade).length > 0) return bridgeFencing(upgrade);
     const isSet = isWrittenForRelease(state) && (phase !== "pre" || state.kind !== "bridged");
     return isSet && !facesOtherWay(upgrade) ? "as-it-is" : bridgeFencing(upgrade, exempt);
   }
   // Two owners must not take turns at setting them.
   const isSame = specDigest(bridge) === specDigest(live.spec);
-  const isFenced = upgrade.fenced.spec.versions.some((version) => declares(schemaOf(version), [MARKER]));
+  const isFenced = fenced.spec.versions.some((version) => declares(schemaOf(version), [MARKER]));
   if (!view?.migrator || (isSame && isFenced)) return isSame ? "as-it-is" : undefined;
   const theirs = stepsOf(record?.migrations ?? []).filter(
     ({ id }) => !view.migrator?.steps.some((step) => step.id === id),

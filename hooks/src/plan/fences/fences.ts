@@ -125,8 +125,12 @@ function mayGo(
     );
   const homes = isSource ? counterparts(path).filter((home) => !home.includes(EACH)) : [];
   const isWritten = any(...visible.map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)));
+  // No rule can go through the keys of a map, so it may give way only to an end that had all of them, or was not there.
+  const isMap = holder === path && fields.length === 0 && nodeAt(now.node, path)?.type === "object";
+  const isWhole = (other: Pattern): string => any(not(some(then, other)), same(reach(then, path), reach(then, other)));
   const isReplaced =
-    fields.length <= MOST_FIELDS && all(isWritten, ...fields.map((field) => isCarried([...path, field])));
+    fields.length <= MOST_FIELDS &&
+    all(isWritten, isMap && any(...visible.map(isWhole)), ...fields.map((field) => isCarried([...path, field])));
   const spare = [...halfOf(path), SPARE];
   const isSpare = isComparable
     ? all(isThere, same(reach(then, path), reach(then, others[0] ?? [])))

@@ -27,7 +27,7 @@ export function withMarks(
   pass: Migrated,
   migrator: Migrator,
   schema: Schema,
-  hasSpares = true,
+  { hasSpares, hasNewerOwner }: { hasSpares: boolean; hasNewerOwner: boolean },
 ): KubeObject {
   const { object: made, merges, merged, agreed } = pass;
   const ends = endsOf(migrator).filter(({ path }) => expand(made, path).length > 0);
@@ -50,6 +50,8 @@ export function withMarks(
   );
   const shown = spares.length > 0 ? coerce(made, migrator.bridge).object : made;
   const isAtSource = (cell: Cell): boolean => cell.value === undefined || cell.isDerived();
+  // A value that can't be computed back has no other end, and the newer operator still reads it.
+  const isLastCopy = hasNewerOwner && merges.some(({ run }) => run.lacking.length > 0);
   for (const { path, holder, key, slots, others, isSource } of spares) {
     const cells = merges.flatMap((merge) => merge.cells).filter(({ slot }) => slots.includes(slot));
     if (!cells.every((cell) => (isSource ? merged.has(cell) : agreed.has(cell) && isAtSource(cell)))) continue;
@@ -57,7 +59,7 @@ export function withMarks(
     put(object, [...spare, key], valueAt(shown, holder as Path) ?? null);
     if (
       others.every((other) => expand(made, other).length === 0) &&
-      (isSource || cells.some(({ verdict, isCopy }) => verdict === "fill" || isCopy))
+      (isSource ? !isLastCopy : cells.some(({ verdict, isCopy }) => verdict === "fill" || isCopy))
     )
       put(object, [...spare, `${key}Alone`], true);
   }

@@ -117,8 +117,9 @@ export class MigratedObject {
     const object = contentCopy(pass.object);
     prune(object, migrator.bridge);
     fillDefaults(object, migrator.bridge);
+    const hasNewerOwner = !isAhead(this.upgrade.state) && this.upgrade.others.length > 0;
     const marked = (hasSpares: boolean): KubeObject =>
-      withMarks(stored, { ...pass, object }, migrator, fenced, hasSpares);
+      withMarks(stored, { ...pass, object }, migrator, fenced, { hasSpares, hasNewerOwner });
     const after = marked(true);
     return after !== stored && isTooLarge(after, stored) ? marked(false) : after;
   }

@@ -10,7 +10,7 @@ import { objectName } from "../../model/kube.js";
 import { expand, formatPath, overlaps, parsePattern, startsWith, valueAt } from "../../model/path.js";
 import { listUsers } from "../../model/users.js";
 import { defaultValue } from "../../schema/coerce.js";
-import { declares, nodeAt } from "../../schema/walk.js";
+import { declares, hasPlace, nodeAt } from "../../schema/walk.js";
 import { isAhead } from "../assess/crd-state.js";
 import { takesDeclared, touches } from "../assess/due-steps.js";
 import type { CrdUpgrade } from "../assess/types.js";
@@ -55,8 +55,10 @@ export function doubtedSteps({ content, migrated }: MigratedObject, upgrade: Crd
   const isSet = (step: Step): boolean => {
     const places = expand(content, step.path);
     // Another step may give this one's path a value, or a typed update have dropped it from there.
+    const fills = (other: Step): boolean =>
+      equal(other.target, step.path) && (other.isReverse ? isReused(step, upgrade.unknown) : other.kind === "set");
     const hasHad = ({ run, cells }: Merge): boolean =>
-      [...run.applied].some((other) => other === step || (other.kind === "set" && equal(other.path, step.path))) ||
+      [...run.applied].some((other) => other === step || fills(other)) ||
       cells.some(({ gone }) => gone.some((path) => startsWith(path, step.path)));
     if (places.length === 0) return migrated.merges.some(hasHad);
     return places.some((at) => !equal(valueAt(content, at), defaultValue(nodeAt(schema, step.path))));
@@ -112,30 +114,38 @@ function doubtful({ due, state, view, unknown, record, live, isRollback, hasLost
   if (!view?.migrator || !isAhead(state)) return [];
   if (isRollback) {
     const kept = (record?.kept ?? []).flatMap((item) => ("field" in item ? [parsePattern(item.field)] : []));
-    const schema = schemaOf(storageVersion(live.spec));
+    const [schema, older = {}] = [schemaOf(storageVersion(live.spec)), view.target];
     const hasComeBack = (step: Step): boolean =>
-      own(progressOf(record).steps, step.id) === "finished" &&
-      takesDeclared(step, schema) &&
-      !kept.some((path) => overlaps(path, step.path));
+      [schema, older].every((one) => takesDeclared(step, one)) && !kept.some((path) => overlaps(path, step.path));
     return unknown.filter(
-      (step) => state.kind === "returning" && !step.when && hasComeBack(step) && declares(view.target ?? {}, step.path),
+      (step) =>
+        state.kind === "returning" &&
+        own(progressOf(record).steps, step.id) === "finished" &&
+        !step.when &&
+        (hasComeBack(step) || (hasPlace(older, step.path) && isReused(step, unknown))),
     );
   }
   const all = due.map(({ step }) => step);
-  // A name that comes back and goes again within the upgrade.
-  const isReused = ({ path, vacates }: Step, i: number): boolean =>
-    !!vacates &&
-    declares(view.old, path) &&
-    all.slice(i + 1).some((later) => (later.vacates || later.kind === "set") && equal(later.target, path));
   const steps = due
     .filter(
-      ({ step, isDeclared, spansVersions }, i) =>
-        ((isDeclared || isReused(step, i)) && !spansVersions && !step.when) || (hasLostRecord && step.kind === "set"),
+      ({ step, isDeclared, spansVersions }) =>
+        ((isDeclared || (hasPlace(view.old, step.path) && isReused(step, all))) && !spansVersions && !step.when) ||
+        (hasLostRecord && step.kind === "set"),
     )
     .map(({ step }) => step);
   // An earlier step that writes or reads such a field is as much in doubt.
   return all.filter(
     (step, i) =>
       steps.includes(step) || all.slice(i + 1).some((later) => steps.includes(later) && touches(step, later)),
+  );
+}
+
+/** Whether a later step puts a value at the path that this one empties. */
+function isReused(step: Step, steps: readonly Step[]): boolean {
+  return (
+    !!step.vacates &&
+    steps
+      .slice(steps.indexOf(step) + 1)
+      .some((later) => (later.vacates || later.kind === "set") && equal(later.target, step.path))
   );
 }
