@@ -53,26 +53,31 @@ export function endsAt({ target, sources }: Slot, path: Path): [End, ...End[]] {
   return [{ pattern: target, path }, ...sources.map(bound)];
 }
 
-/** The object from before the first stage, and the paths that earlier stages have filled from a backup. */
+/** The object from before the first stage, and the paths that earlier stages have filled from a backup, or changed in place. */
 export interface Earlier {
   original: KubeObject;
   restored: ReadonlySet<string>;
+  reshaped: ReadonlySet<string>;
 }
 
 /** What a slot's ends hold in an object, beside what they held at the base. */
 export function cellAt(
   side: Side,
-  { original, restored }: Earlier,
+  { original, restored, reshaped }: Earlier,
   slot: Slot,
   path: Path,
   digests: Base,
   witness: Witness,
 ): Cell {
   const { object, shownAt } = side;
-  // That an earlier stage has taken its own sources out of this one is no edit.
+  // That an earlier stage has taken its own sources out of an end, or changed it in place, is no edit.
   const digestAt = (at: Path): string | undefined => {
     const [value, before] = [shownAt(at), valueAt(original, at)];
-    return short(value !== undefined && onlyAdds(value, before) ? before : value);
+    return short(
+      value !== undefined && (onlyAdds(value, before) || (at === path && reshaped.has(formatPath(at))))
+        ? before
+        : value,
+    );
   };
   const ends = endsAt(slot, path);
   const [found = {}, ...bases] = digests.find(object, ends) ?? [];

@@ -93,6 +93,11 @@ function withoutTargets(object: KubeObject, cells: Cell[]): KubeObject {
   return object;
 }
 
+export function earlierIn(original: KubeObject, merges: readonly Merge[]): Earlier {
+  const inPlace = merges.flatMap(({ cells }) => cells).filter(({ sources, now }) => !sources[0] && now !== undefined);
+  return { original, restored: restoredBy(merges), reshaped: new Set(inPlace.map(({ path }) => formatPath(path))) };
+}
+
 /** The paths that have their value from a backup. */
 export function restoredBy(merges: readonly Merge[]): Set<string> {
   return new Set(merges.flatMap(({ run }) => [...run.restored.keys()]));

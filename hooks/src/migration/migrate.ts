@@ -3,7 +3,7 @@ import type { KubeObject } from "../model/kube.js";
 import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { Base } from "./base.js";
 import type { Circumstances, Witness } from "./facts.js";
-import { merge, restoredBy } from "./merge.js";
+import { earlierIn, merge } from "./merge.js";
 import { nextBase } from "./next-base.js";
 import { onlyAdds } from "./parts.js";
 import { written, type Limits, type Migrated, type Migrator } from "./pass.js";
@@ -46,8 +46,7 @@ export function migrate(
     // Once an item may have been dropped, an index means another item to each pass.
     if (stage.steps.some(dropsItems)) [like, staying] = [undefined, new Map<Path, Json>()];
     const result =
-      like?.merges[i] ??
-      merge(pass.object, stage, base, migrator, witness, { original: stored, restored: restoredBy(pass.merges) });
+      like?.merges[i] ?? merge(pass.object, stage, base, migrator, witness, earlierIn(stored, pass.merges));
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;

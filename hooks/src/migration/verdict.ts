@@ -63,7 +63,7 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
     // Neither end has changed, but the bridge has room for more, or there are more steps.
     if (cell.digest === base.paths && sources.length > 0 && !slot.adds && onlyAdds(now, given)) return "old";
     if (short(given) === gave || (edited.length === 0 && !showsInputs)) return "new";
-    if (short(now) === (gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
+    if ([short(now), cell.digest].includes(gave ?? base.paths) && gone.length === 0 && !slot.adds) return "stale";
     if (gone.length > 0 && onlyAdds(now, given)) return "old";
   } else if (slot.adds || onlyAdds(now, given)) return "old";
   // The target has come since the base, and its sources are as they were.
@@ -87,13 +87,19 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   return (sources.length > 0 && facts.running) || "new";
 }
 
-/** Whether a field of the target has no place in a source, and no step writes it. */
-function isOnlyInTarget({ slot: { steps }, sources, path }: Cell, below: Path, { bridge }: Circumstances): boolean {
+/** Whether a field of the target has no place in a source that is still there, and no step writes it. */
+function isOnlyInTarget(
+  { slot: { steps }, sources, path, gone }: Cell,
+  below: Path,
+  { bridge }: Circumstances,
+): boolean {
   const isWritten = steps.some(({ kind, target = [], value }, i) => {
     const home = destination(target, steps.slice(i + 1)) ?? [];
     // A reversed `drop` gives a value only while the backup is read, and never takes one.
     return kind !== "drop" && (value || home.length > path.length) && overlaps(home, [...path, ...below]);
   });
   const has = nodeAt(bridge, [...path, ...below]) ? isInShape : hasPlace;
-  return !isWritten && !sources.some((source) => has(bridge, [...source.path, ...below]));
+  return (
+    !isWritten && !sources.some((source) => !gone.includes(source.path) && has(bridge, [...source.path, ...below]))
+  );
 }

@@ -115,10 +115,13 @@ export class Oracle {
     if (said("migration-conflict") && !writes.some(mayConflict) && !mayRefuse)
       throw new Error("a conflict, with one edit");
     // A field that is retyped in place can't suit two owners at once.
-    const isTorn =
-      owners.length > 0 && writes.some((write) => this.stepsOf(write).some((kind) => RETYPES.includes(kind)));
-    // Law 6: a release without the field was skipped, and the old operator has since set it, with its old type.
-    const isMistyped = said("object-invalid") && writes.some((write) => this.comesBackRetyped(write));
+    const isTorn = owners.length > 0 && writes.some((write) => this.isRetyped(write));
+    // A skipped release has retyped a field, and an operator has since set it, with the type that a step doesn't expect.
+    const isMistyped =
+      ["object-invalid", "migration-failed"].some(said) &&
+      writes.some(
+        (write) => this.comesBackRetyped(write) || (this.stepsOf(write).includes("input") && this.isRetyped(write)),
+      );
     if (isRefused && !REFUSALS.some(said) && !mayRefuse && !isTorn && !isMistyped)
       throw new Error(`refused: ${findings.map(({ code }) => code)}`);
     for (const write of writes) {
@@ -131,9 +134,9 @@ export class Oracle {
         this.releases[version].dropped.includes(write.field) ||
         (!!field?.isOddOnly && value !== undefined && value % 2 === 0);
       if (value !== undefined && holds(before, item, value) && !holds(after, item, value)) {
-        const winner = (isDropped && !field ? [] : settled).find(
-          (rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0),
-        );
+        const winner = settled
+          .filter((one) => !isDropped || (field && rivals.includes(one)))
+          .find((rival) => holds(after, item, rival) || (field?.isOddOnly && rival % 2 === 0));
         if (winner !== undefined) Object.assign(write, { value: winner, rivals: [], others: [undefined, value] });
         else if (!isDropped && !others.includes(undefined)) throw new Error(`the value ${value} is lost`);
         else if (field?.isOddOnly) write.by = Math.min(write.by, version - 1);
@@ -176,6 +179,8 @@ export class Oracle {
         (accepted.includes(undefined) && this.isFilled(write, seen))
       )
         continue;
+      // Law 3: an old field that gave nothing, and still gives nothing, is a side that has not changed.
+      if (isDropped && field.isOddOnly && rivals.includes(seen!)) continue;
       // What `down` can't compute comes from the backup, which has no later edit. That value stays where it is.
       if (!this.isCarried(write, version) && (value === undefined || holds(after, item, value))) continue;
       throw new Error(`release ${version} reads ${seen} in field ${write.field}, not ${value}`);
@@ -188,6 +193,10 @@ export class Oracle {
       this.stepsOf(write).some((kind) => kind.startsWith("keep")) ||
       this.releases.some((_, i) => this.fieldIn(i, write)?.holder === "status")
     );
+  }
+
+  private isRetyped(write: Write): boolean {
+    return this.stepsOf(write).some((kind) => RETYPES.includes(kind));
   }
 
   private noteMeeting(releases: number[]): void {

@@ -4,6 +4,7 @@ import { hasTried } from "../../model/run-history.js";
 import { differsFromLive, widen } from "./crd-write.js";
 import { describeChange, describePass } from "./describe.js";
 import { copyPart, migrationPass } from "./object-steps.js";
+import { migrationAmbiguous } from "../rules/migration-doubts.js";
 import { objectsUnwritable } from "../rules/object-unwritable.js";
 import { unchecked } from "../rules/unchecked.js";
 import { stillUnrestored, unrestoredIn } from "../objects/recalls.js";
@@ -49,7 +50,7 @@ export function onlyAdd(crd: ScannedCrd, context: PlanContext): Part {
   const unwritable = pass && copies.steps.length === 0 ? objectsUnwritable(crd, mode, false, observed) : [];
   return {
     steps: [...steps, ...copies.steps],
-    findings: [...unchecked(crd), ...copies.findings, ...unwritable],
+    findings: [...unchecked(crd), ...migrationAmbiguous(crd), ...copies.findings, ...unwritable],
     backup: pass && !isLeft ? { crds: [live], searches: [{ upgrade, all: false }] } : undefined,
   };
 }

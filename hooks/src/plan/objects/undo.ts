@@ -36,9 +36,7 @@ export function undoOf(object: MigratedObject): Undo {
   const logOf = (from: KubeObject): Taken[] =>
     view.migrator && steps.length > 0 ? up(from, steps, view.migrator, { logs: true }).taken : [];
   // Where an edit to the target has won, the later steps have worked on that, and not on the source.
-  const beaten = cells.flatMap(({ verdict, slot, sources }) =>
-    verdict === "new" && slot.steps.length > 1 ? sources : [],
-  );
+  const beaten = cells.flatMap(({ verdict, sources }) => (verdict === "new" ? sources : []));
   const edited = beaten.length > 0 ? contentCopy(before) : undefined;
   if (edited) for (const { path } of beaten) remove(edited, path);
   const taken = [...logOf(before), ...(edited ? logOf(edited) : [])];

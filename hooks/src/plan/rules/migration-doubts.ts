@@ -11,7 +11,7 @@ import { expand, formatPath, overlaps, parsePattern, startsWith, valueAt } from 
 import { listUsers } from "../../model/users.js";
 import { defaultValue } from "../../schema/coerce.js";
 import { declares, hasPlace, nodeAt } from "../../schema/walk.js";
-import { isAhead } from "../assess/crd-state.js";
+import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
 import { takesDeclared, touches } from "../assess/due-steps.js";
 import type { CrdUpgrade } from "../assess/types.js";
 import { MARKER } from "../fences/ends.js";
@@ -111,7 +111,7 @@ export function needlessSteps({ upgrade, scan }: ScannedCrd): string[] {
 }
 
 function doubtful({ due, state, view, unknown, record, live, isRollback, hasLostRecord }: CrdUpgrade): Step[] {
-  if (!view?.migrator || !isAhead(state)) return [];
+  if (!view?.migrator || !(isAhead(state) || isRollback)) return [];
   if (isRollback) {
     const kept = (record?.kept ?? []).flatMap((item) => ("field" in item ? [parsePattern(item.field)] : []));
     const [schema, older = {}] = [schemaOf(storageVersion(live.spec)), view.target];
@@ -119,7 +119,7 @@ function doubtful({ due, state, view, unknown, record, live, isRollback, hasLost
       [schema, older].every((one) => takesDeclared(step, one)) && !kept.some((path) => overlaps(path, step.path));
     return unknown.filter(
       (step) =>
-        state.kind === "returning" &&
+        !isWrittenForRelease(state) &&
         own(progressOf(record).steps, step.id) === "finished" &&
         !step.when &&
         (hasComeBack(step) || (hasPlace(older, step.path) && isReused(step, unknown))),
