@@ -298,3 +298,18 @@ scenario("an upgrade that never finished, and was rolled back, is over", async (
   expect([spec, metadata.annotations, crdliftBridge]).toEqual([{ a: "x" }, undefined, undefined]);
   expect([(await w.run(["status"])).findings, (await w.live()).metadata.labels]).toEqual([[], undefined]);
 });
+
+scenario("a rollback across a name that came back and went again is refused, and works in two steps", async (w) => {
+  const moves = [move("a", "b"), move("b", "a"), move("a", "c")];
+  const release = (n: number, flags: string[] = []) =>
+    [having(w, "abac"[n]), { steps: moves.slice(0, n), version: `${n + 1}`, flags }] as const;
+  await installed(w, having(w, "a"), { a: "x" });
+  for (const n of [1, 2, 3]) await inPhases(w, ...release(n));
+  expect(await w.ship(having(w, "a"), { ...BACK, phase: "pre", exits: 1 })).toMatchObject({
+    writes: [],
+    findings: [{ code: "migration-ambiguous", path: "spec.a" }],
+  });
+  await inPhases(w, ...release(1, BACK.flags));
+  await inPhases(w, having(w, "a"), BACK);
+  expect(await specOf(w)).toEqual({ a: "x" });
+});

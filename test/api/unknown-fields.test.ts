@@ -73,3 +73,22 @@ for (const [kind, spec] of Object.entries({
     expect(await specOf(w)).toEqual({ wait: "5s" });
   });
 }
+
+for (const [kind, map] of Object.entries({
+  "a map": { type: "object", additionalProperties: text },
+  "an untyped object": OPEN,
+})) {
+  scenario(`a key that is set in ${kind} outlasts an update that sets another at its new path`, async (w) => {
+    const [crd, shipment] = [w.crd({ spec: object({ b: map }) }), { steps: [move("a", "b")], version: "2" }];
+    await w.ship(w.crd({ spec: object({ a: map }) }), { version: "1" });
+    await w.put("w", { a: { first: "1" } });
+    await w.ship(crd, { ...shipment, phase: "pre" });
+    await w.patch("w", { spec: { a: { second: "2" } } });
+    await expect(typedUpdate(w, [], { b: { first: "1", third: "3" } })).rejects.toThrow(FENCED);
+    await w.put("renamed", { a: { first: "1" } });
+    await typedUpdate(w, [], { b: { first: "1" } }, "renamed");
+    await w.ship(crd, { ...shipment, phase: "post" });
+    expect(await specOf(w)).toEqual({ b: { first: "1", second: "2" } });
+    expect(await specOf(w, "renamed")).toEqual({ b: { first: "1" } });
+  });
+}

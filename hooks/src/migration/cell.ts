@@ -1,5 +1,5 @@
 import type { Schema } from "../model/crd.js";
-import type { Json } from "../model/json.js";
+import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { EACH, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
@@ -112,8 +112,8 @@ export function cellAt(
   const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
   // What a rollback has just taken from a backup is older than any source.
-  const isCopy =
-    now !== undefined && ((short(now) === gave && hasOrigin) || (hasSource && restored.has(formatPath(path))));
+  const isRecalled = restored.has(formatPath(path)) && !equal(valueAt(original, path), valueAt(object, path));
+  const isCopy = now !== undefined && ((short(now) === gave && hasOrigin) || (hasSource && isRecalled));
   return {
     ...ends[0],
     slot,

@@ -4,7 +4,7 @@ import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
 import { comesWith, hasPlace, nodeAt } from "../schema/walk.js";
-import { Base, EDITED, short, type Entry } from "./base.js";
+import { Base, EDITED, short, type End, type Entry } from "./base.js";
 import { placesOf, remove } from "./edit.js";
 import { endsAt } from "./cell.js";
 import { restoredBy } from "./merge.js";
@@ -76,14 +76,25 @@ export function leftovers(
   const noteOn = (slot: Slot, path: Path): Entry[] => {
     const ends = endsAt(slot, path);
     const known = base.find(stored, ends) ?? [];
-    const digestOf = (at: Path): string | undefined => (at === path ? EDITED : short(valueAt(old, at) ?? givenAt(at)));
+    // A source that was there already, and is not from the backup, may be an edit as well.
+    const digestOf = (at: Path, i: number): string | undefined =>
+      valueAt(stored, at) === undefined ||
+      written.has(formatPath(at)) ||
+      (!known[i]?.paths && restored.has(formatPath(at)))
+        ? short(valueAt(old, at) ?? givenAt(at))
+        : known[i]?.paths;
     const asEdited = (): Entry[] =>
-      ends.map((end) => ({ ...end, within: stored, digests: { paths: digestOf(end.path), sets: undefined } }));
-    const hasGoneBack = ends
-      .slice(1)
-      .every((end) => written.has(formatPath(end.path)) || valueAt(stored, end.path) === undefined);
-    if (ends.length > 1 && hasGoneBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
-    if (!slot.isSet && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
+      ends.map((end, i) => ({
+        ...end,
+        within: stored,
+        digests: { paths: i ? digestOf(end.path, i) : EDITED, sets: undefined },
+      }));
+    // A source that went back without a computed value must not pass for a user's removal of that value.
+    const hasGoneBack = (end: End): boolean =>
+      valueAt(stored, end.path) === undefined && !known[0]?.sets ? true : written.has(formatPath(end.path));
+    if (ends[1] && ends.slice(1).every(hasGoneBack) && slot.steps.some(isOneWay) && differs(path)) return asEdited();
+    const mayTurn = slot.isSet || slot.steps.some(({ when }) => when);
+    if (!mayTurn && !(known[0]?.sets && restored.has(formatPath(path)))) return [];
     if (known[0]?.sets) return ends.map((end, i) => ({ ...end, within: stored, digests: known[i] ?? {} }));
     const [now, isMoved] = [short(valueAt(stored, path)), ends.length > 1 && isNew(slot)];
     if (now && isMoved && !differs(path))
@@ -94,15 +105,15 @@ export function leftovers(
       }));
     // Where the older release has the field too, a value that no step has seen is its own, and is yet to be replaced.
     const isNewer = isNew(slot) || known[0]?.paths || slot.steps.some(hasRun);
-    return isNewer && differs(path) && !restored.has(formatPath(path)) ? asEdited() : [];
+    return slot.isSet && isNewer && differs(path) && !restored.has(formatPath(path)) ? asEdited() : [];
   };
-  const sets = slots.filter(({ steps }) => steps.some((step) => step.creates || isOneWay(step)));
+  const sets = slots.filter(({ steps }) => steps.some((step) => step.creates || step.when || isOneWay(step)));
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
   // crdlift's own copy, which an edit to the old end has overtaken.
   const stale = back.merges
     .flatMap(({ cells }) => cells.flatMap(({ verdict, sources }) => (verdict === "new" ? sources : [])))
     .filter(({ digest, base }) => digest === base.sets);
-  const known = new Set([...restored, ...stale.map(({ path }) => formatPath(path))]);
+  const known = new Set(stale.map(({ path }) => formatPath(path)));
   // A schema has a place for a label, and may have one for any field, without knowing it.
   const isTakenAway = (path: Path): boolean =>
     !hasPlace(older, path) || (!nodeAt(older, path) && valueAt(back.object, path) === undefined);

@@ -2,8 +2,9 @@ import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { Base } from "./base.js";
+import { contentCopy, remove } from "./edit.js";
 import type { Circumstances, Witness } from "./facts.js";
-import { earlierIn, merge } from "./merge.js";
+import { earlierIn, merge, type Merge } from "./merge.js";
 import { nextBase } from "./next-base.js";
 import { onlyAdds } from "./parts.js";
 import { written, type Limits, type Migrated, type Migrator } from "./pass.js";
@@ -66,7 +67,7 @@ export function migrate(
 }
 
 /** Whether a second `up` would leave the object as the first did. Only a step that feeds itself or an earlier one can spoil that. */
-export function isRepeatable(stored: KubeObject, { steps, ...shapes }: Migrator): boolean {
+export function isRepeatable([first, ...later]: Merge[], { steps, ...shapes }: Migrator): boolean {
   const feedsBack = steps.some(({ target, kind }, i) =>
     steps
       .slice(0, kind === "map" || kind === "default" ? i : i + 1)
@@ -79,8 +80,13 @@ export function isRepeatable(stored: KubeObject, { steps, ...shapes }: Migrator)
     ({ kind, path }, i) =>
       kind === "default" && steps.slice(i).some((step) => step.vacates && startsWith(path, step.path)),
   );
-  const once = feedsBack || refills ? up(stored, steps, shapes) : undefined;
-  if (once === undefined || once.faults.length > 0 || once.applied.size === 0) return true;
+  if (!first || !(feedsBack || refills)) return true;
+  // `up` takes the old shape, and the first merge has taken out only its own copies.
+  const old = contentCopy(first.run.input);
+  for (const { path, base, sources } of later.flatMap(({ cells }) => cells))
+    if (base.paths && sources.some(({ digest }) => digest)) remove(old, path);
+  const once = up(old, steps, shapes);
+  if (once.faults.length > 0 || once.applied.size === 0) return true;
   const twice = up(once.object, steps, shapes);
   if (!feedsBack) return equal(twice.object, once.object) || !onlyAdds(once.object, twice.object);
   return twice.faults.length === 0 && equal(twice.object, once.object);

@@ -1,8 +1,9 @@
+import type { Schema } from "../model/crd.js";
 import { clone, equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { hasPlace, isInShape, nodeAt } from "../schema/walk.js";
-import { short } from "./base.js";
+import { short, type End } from "./base.js";
 import type { Cell, Side, Verdict } from "./cell.js";
 import { isDoubted, isNewField, type Circumstances, type Witness } from "./facts.js";
 import { onlyAdds, withFieldsOf } from "./parts.js";
@@ -49,6 +50,8 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   const { slot, path, base, now, gave, gone } = cell;
   const sources = cell.sources.filter(({ digest }) => digest);
   const edited = sources.filter(({ digest, base }) => digest !== base.paths);
+  const isDefaultIn = (schema: Schema, end: End): boolean =>
+    equal(valueAt(object, end.path), nodeAt(schema, end.path)?.default);
   if (equal(given, now)) return "agreed";
   if (edited.some(({ pattern }) => isDoubted(facts, pattern)) && facts.mayBeNew?.(base.paths !== undefined))
     return "conflict";
@@ -69,18 +72,16 @@ function verdictOn(cell: Cell, object: KubeObject, given: Json | undefined, fact
   // The target has come since the base, and its sources are as they were.
   else if (sources.length > 0 && edited.length === 0 && isNewField(facts, path)) return "new";
   // Where the new schema still has a default at the old path, the server puts it back after every move.
-  else if (
-    sources.length > 0 &&
-    sources.every((at) => equal(valueAt(object, at.path), nodeAt(facts.target, at.path)?.default))
-  )
-    return "new";
+  else if (sources.length > 0 && sources.every((source) => isDefaultIn(facts.target, source))) return "new";
 
   const isMovedHere = slot.steps.some((step) => isMove(step) && step.vacates && equal(step.target, slot.target));
   const isSet = slot.isSet && base.paths === undefined && !(isMovedHere && sources.length > 0);
-  // A `set` leaves a new field's own value alone, unless its input has been edited since the base too.
-  const isContested = edited.some((source) => source.base.paths);
+  // A `set` leaves a new field's own value alone, unless somebody has given a value to the source that it replaces.
+  const isContested = edited.some((source) => source.base.paths || !isDefaultIn(facts.bridge, source));
   const byDefault = !isSet ? undefined : !isNewField(facts, path) ? "keepOld" : isContested ? undefined : "keepNew";
-  const rule = slot.steps.findLast(({ onConflict }) => onConflict)?.onConflict ?? byDefault;
+  const rule =
+    slot.steps.findLast(({ onConflict, target = [] }) => onConflict && overlaps(target, slot.target))?.onConflict ??
+    byDefault;
   if (rule === "keepOld" || rule === "keepNew") return rule === "keepOld" ? "old" : "new";
   // An operator writes its status again and again, so two of them would conflict in every upgrade.
   if (![cell, ...sources].every((end) => end.path[0] === "status")) return "conflict";

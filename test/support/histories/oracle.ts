@@ -63,7 +63,10 @@ export class Oracle {
     const left = earlier.filter((one) => holds(after, cell.item, one));
     const hadReached = valueIn(before, this.releases[by], cell) === last?.value;
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
-    const isContested = !!last && (!hadReached || last.isContested || (last.value === undefined && last.by !== by));
+    // Law 4: a patch that brings back part of a moved object says nothing of its other fields.
+    const isPart = this.fieldIn(by, cell)?.holder === "nested" && before.spec[this.releases[by].parent] === undefined;
+    const isContested =
+      isPart || (!!last && (!hadReached || last.isContested || (last.value === undefined && last.by !== by)));
     // Law 4: one end gone is not a removal.
     const isToBeDropped =
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||

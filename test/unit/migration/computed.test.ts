@@ -1,6 +1,6 @@
 import { describe, expect, test } from "@jest/globals";
 import { compileExpression } from "../../../hooks/src/migration/expression.js";
-import { isRepeatable } from "../../../hooks/src/migration/migrate.js";
+import { isRepeatable, migrate } from "../../../hooks/src/migration/migrate.js";
 import { readRecord, RECORD_ANNOTATION } from "../../../hooks/src/model/record.js";
 import { resetBudget } from "../../../hooks/src/schema/validate/cel/budget.js";
 import { compileProgram } from "../../../hooks/src/schema/validate/cel/program.js";
@@ -106,7 +106,7 @@ test.each([
 
 test("a value that would be computed again at each run is found out", () => {
   const { migrator } = upgrade([{ set: { path: "spec.a", value: "self * 1000" } }], { a: 1 }, { a: 1 });
-  expect(isRepeatable(item({ a: 1 }), migrator)).toBe(false);
+  expect(isRepeatable(migrate(item({ a: 1 }), migrator).merges, migrator)).toBe(false);
 });
 
 test("refuse names each value that its condition holds for", () => {

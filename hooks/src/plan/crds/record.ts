@@ -112,7 +112,11 @@ function bridgedSince(record: CrdRecord | undefined, now: number): string | unde
 /** Whether this release shares the CRD, and has a new copy whose operator has not been seen to roll out. */
 export function isRollingOut({ record, me, others, due }: CrdUpgrade): boolean {
   const before = record?.owners.find((owner) => sameRelease(owner, me));
-  return others.length > 0 && before !== undefined && mayUseOldShape(before, { me, due });
+  return (
+    others.length > 0 &&
+    before !== undefined &&
+    (mayUseOldShape(before, { me, due }) || mayUseOldShape(me, { me: before, due }))
+  );
 }
 
 function advancedProgress(

@@ -136,7 +136,7 @@ function needsBridge({ upgrade }: ScannedCrd, { kept, final, pass, middle }: Rou
   const carries = [...shipped, ...departed].some(({ reference }) => reference && crdNameOf(reference) === name);
   const mayHaveOperator = settings.phase !== undefined || observed.workloads?.length !== 0;
   if (!mayHaveOperator && !carries && kept.rest.kind !== "keep") return false;
-  const migrates = view?.migrator !== undefined && !isWrittenForRelease(state);
+  const migrates = view?.migrator !== undefined && (!isWrittenForRelease(state) || isRollingOut(upgrade));
   return migrates || (specDigest(final) !== specDigest(live.spec) && specTakesAway(live.spec, final));
 }
 

@@ -32,7 +32,7 @@ export function fencingFor(
   // Two owners must not take turns at setting them.
   const isSame = specDigest(bridge) === specDigest(live.spec);
   const isFenced = fenced.spec.versions.some((version) => declares(schemaOf(version), [MARKER]));
-  if (!view?.migrator || (isSame && isFenced)) return isSame ? "as-it-is" : undefined;
+  if (!view?.migrator || (isSame && isFenced && state.kind !== "rolled-back")) return isSame ? "as-it-is" : undefined;
   const theirs = stepsOf(record?.migrations ?? []).filter(
     ({ id }) => !view.migrator?.steps.some((step) => step.id === id),
   );

@@ -28,6 +28,7 @@ export function withRules(schema: Schema, rules: CelRule[]): Schema {
 
 /** The description of a field that is declared only so that a rule can name it. */
 export const STAND_IN = `${FENCE}an upgrade is moving this field`;
+const UNKNOWN: Schema = { description: STAND_IN, nullable: true, [PRESERVE]: true };
 
 /**
  * A rule can't name a field that is only kept as unknown, so it is declared, with no type. Nor can it look inside that.
@@ -39,14 +40,23 @@ function withStandIn(schema: Schema, path: Pattern): Schema {
   if (typeof key !== "string" || parent?.type !== "object" || !parent[PRESERVE]) return schema;
   if ((depth === 0 || parent["x-kubernetes-embedded-resource"]) && RESOURCE_FIELDS.includes(key)) return schema;
   const isObject = depth === 0 && ["spec", "status"].includes(key);
-  const standIn = { ...(isObject && { type: "object" }), description: STAND_IN, nullable: true, [PRESERVE]: true };
+  const standIn = isObject ? { type: "object", ...UNKNOWN } : UNKNOWN;
   const declared = withNode(schema, path.slice(0, depth), (node) => withChild(node, key, standIn));
   return withStandIn(declared, path);
 }
 
+/** The server holds two objects equal if they have as many unknown fields, whatever their names. Maps it compares by key. */
+function asMap(node: Schema): Schema {
+  const isPlain = Object.keys(node).every((key) =>
+    ["type", "description", "nullable", "default", PRESERVE].includes(key),
+  );
+  return isPlain && node.type === "object" && node[PRESERVE] ? { ...node, additionalProperties: UNKNOWN } : node;
+}
+
 /** The schema with the marker, and with room for the spare copies. */
 export function withMarker(bare: Schema, migrator: Migrator): Schema {
-  const schema = endsOf(migrator).reduce((wider, { path }) => withStandIn(wider, path), bare);
+  const paths = endsOf(migrator).map(({ path }) => path);
+  const schema = paths.reduce((wider, path) => withNode(wider, path, asMap), paths.reduce(withStandIn, bare));
   const ends = endsOf(migrator).filter(({ path }) => isVisible(schema, path));
   const shapeOf = (node: Schema): Schema =>
     mapNodes(node, ({ type, format, nullable, properties, items, additionalProperties, ...rest }) => {
@@ -125,9 +135,10 @@ function mayGo(
     );
   const homes = isSource ? counterparts(path).filter((home) => !home.includes(EACH)) : [];
   const isWritten = any(...visible.map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)));
-  // No rule can go through the keys of a map, so it may give way only to an end that had all of them, or was not there.
+  // No rule can go through the keys of a map, so it may give way only to an end that had all of them, or gets them.
   const isMap = holder === path && fields.length === 0 && nodeAt(now.node, path)?.type === "object";
-  const isWhole = (other: Pattern): string => any(not(some(then, other)), same(reach(then, path), reach(then, other)));
+  const isWhole = (other: Pattern): string =>
+    any(...[then, now].map((at) => same(reach(then, path), reach(at, other))));
   const isReplaced =
     fields.length <= MOST_FIELDS &&
     all(isWritten, isMap && any(...visible.map(isWhole)), ...fields.map((field) => isCarried([...path, field])));

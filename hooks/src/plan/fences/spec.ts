@@ -4,7 +4,7 @@ import { digest, own } from "../../model/json.js";
 import { overlaps, type Pattern } from "../../model/path.js";
 import { mapSchemas, mapNodes } from "../../schema/edit.js";
 import { withoutZeros } from "../../schema/normalise.js";
-import { walk } from "../../schema/walk.js";
+import { mapValues, walk } from "../../schema/walk.js";
 import { endsOf, MARKER, SPARE, type Fenced } from "./ends.js";
 import { afterPost, betweenPhases, FENCE, STAND_IN, withMarker, withRules, type Fence } from "./fences.js";
 import { isSeal, sealed } from "./seal.js";
@@ -99,6 +99,7 @@ function unfenced(node: Schema): Schema {
   return withoutZeros({
     ...node,
     properties: fields.length > 0 ? Object.fromEntries(fields) : undefined,
+    additionalProperties: mapValues(node)?.description === STAND_IN ? undefined : node.additionalProperties,
     allOf: node.allOf?.filter((other) => !isSeal(other)),
     "x-kubernetes-validations": node["x-kubernetes-validations"]?.filter((rule) => !isFence(rule)),
   });

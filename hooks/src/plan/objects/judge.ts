@@ -71,7 +71,7 @@ export function stepFindings(
         : "Give both paths the same value, or remove one of them.",
     };
   });
-  if (found.length > 0 || (!isUnstable && isRepeatable(merges[0]?.run.input ?? stored, migrator))) return found;
+  if (found.length > 0 || (!isUnstable && isRepeatable(merges, migrator))) return found;
   const message = "would change again each time that the migrations run";
   const remedy =
     "No step may produce what an earlier one of the same upgrade changes. If they came in two releases, skip neither.";

@@ -11,12 +11,13 @@ import { expand, formatPath, overlaps, parsePattern, startsWith, valueAt } from 
 import { listUsers } from "../../model/users.js";
 import { defaultValue } from "../../schema/coerce.js";
 import { declares, hasPlace, nodeAt } from "../../schema/walk.js";
-import { isAhead, isWrittenForRelease } from "../assess/crd-state.js";
+import { isAhead } from "../assess/crd-state.js";
 import { takesDeclared, touches } from "../assess/due-steps.js";
 import type { CrdUpgrade } from "../assess/types.js";
 import { MARKER } from "../fences/ends.js";
 import { isMarked } from "../fences/marks.js";
 import type { MigratedObject } from "../objects/migrated-object.js";
+import { unrestoredIn } from "../objects/recalls.js";
 import type { ScannedCrd } from "../objects/types.js";
 
 /** Law 4: somebody has removed one end, and nothing shows that the value was meant to go. */
@@ -110,19 +111,18 @@ export function needlessSteps({ upgrade, scan }: ScannedCrd): string[] {
   return steps.some(({ id }) => scan?.doubted.has(id)) ? [] : steps.map(({ id }) => id);
 }
 
-function doubtful({ due, state, view, unknown, record, live, isRollback, hasLostRecord }: CrdUpgrade): Step[] {
+function doubtful(upgrade: CrdUpgrade): Step[] {
+  const { due, state, view, unknown, record, live, isRollback, hasLostRecord } = upgrade;
   if (!view?.migrator || !(isAhead(state) || isRollback)) return [];
   if (isRollback) {
     const kept = (record?.kept ?? []).flatMap((item) => ("field" in item ? [parsePattern(item.field)] : []));
     const [schema, older = {}] = [schemaOf(storageVersion(live.spec)), view.target];
     const hasComeBack = (step: Step): boolean =>
-      [schema, older].every((one) => takesDeclared(step, one)) && !kept.some((path) => overlaps(path, step.path));
-    return unknown.filter(
-      (step) =>
-        !isWrittenForRelease(state) &&
-        own(progressOf(record).steps, step.id) === "finished" &&
-        !step.when &&
-        (hasComeBack(step) || (hasPlace(older, step.path) && isReused(step, unknown))),
+      own(progressOf(record).steps, step.id) === "finished" &&
+      [schema, older].every((one) => takesDeclared(step, one)) &&
+      !kept.some((path) => overlaps(path, step.path));
+    return (unrestoredIn(upgrade) ? [] : unknown).filter(
+      (step) => !step.when && (hasComeBack(step) || (hasPlace(older, step.path) && isReused(step, unknown))),
     );
   }
   const all = due.map(({ step }) => step);
