@@ -2,7 +2,7 @@ import { childrenIn, clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
-import { hasPlace, nodeAt } from "../schema/walk.js";
+import { hasPlace, isInShape, nodeAt } from "../schema/walk.js";
 import { EDITED, type Entry } from "./base.js";
 import type { Cell } from "./cell.js";
 import { canPut, contentCopy, placesOf, put, remove } from "./edit.js";
@@ -10,7 +10,7 @@ import type { Circumstances } from "./facts.js";
 import { restoredIn, type Merge } from "./merge.js";
 import { onlyAdds } from "./parts.js";
 import type { Stage } from "./slots.js";
-import type { Step } from "./step.js";
+import { destination, type Step } from "./step.js";
 import type { Fault } from "./up.js";
 
 export interface Migrator extends Circumstances {
@@ -73,7 +73,10 @@ export function written(
     // The path may still hold the source of an earlier step.
     const isFree = canPut(object, path) && (cell.now !== undefined || valueAt(object, path) === undefined);
     if (changes && !(isFree && mayWrite(cell, migrator, limits))) continue;
-    if (changes) set(path, value);
+    // A schema that keeps unknown fields would not prune a shape from the middle of a chain, which nobody reads.
+    const isPassing = (): boolean =>
+      limits.mode !== "finishes" && !isInShape(migrator.bridge, path) && !equal(destination(path, stage.later), path);
+    if (changes && (cell.now !== undefined || !isPassing())) set(path, value);
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);
     pass.merged.add(cell);

@@ -1,6 +1,6 @@
 import { equal } from "../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../model/path.js";
-import { hasPlace } from "../schema/walk.js";
+import { isInShape } from "../schema/walk.js";
 import { destination, inputsOf, lastReader, type Shapes, type Step } from "./step.js";
 
 /** A path of the new shape that steps write, and the paths of the old shape that its value comes from. */
@@ -73,7 +73,7 @@ function begins(step: Step, group: Step[], { bridge, isOffline }: Shapes): boole
   return (
     group[0]?.isReverse !== step.isReverse ||
     [step, ...group].some(dropsItems) ||
-    middle.some((path) => isOffline || hasPlace(bridge, path))
+    middle.some((path) => isOffline || isInShape(bridge, path))
   );
 }
 

@@ -65,8 +65,10 @@ export class Oracle {
     const rivals = left.filter((one) => last?.rivals.includes(one) || (one === last?.value && !hadReached));
     // Law 4: a patch that brings back part of a moved object says nothing of its other fields.
     const isPart = this.fieldIn(by, cell)?.holder === "nested" && before.spec[this.releases[by].parent] === undefined;
+    // A rollback brings back what a `set` was made from, although its result has been removed.
+    const isBack = last?.value === undefined && left.length > 0;
     const isContested =
-      isPart || (!!last && (!hadReached || last.isContested || (last.value === undefined && last.by !== by)));
+      isPart || isBack || (!!last && (!hadReached || last.isContested || (last.value === undefined && last.by !== by)));
     // Law 4: one end gone is not a removal.
     const isToBeDropped =
       this.releases.some(({ dropped }) => dropped.includes(cell.field)) ||

@@ -34,7 +34,7 @@ export function fencingFor(
   const isFenced = fenced.spec.versions.some((version) => declares(schemaOf(version), [MARKER]));
   if (!view?.migrator || (isSame && isFenced && state.kind !== "rolled-back")) return isSame ? "as-it-is" : undefined;
   const theirs = stepsOf(record?.migrations ?? []).filter(
-    ({ id }) => !view.migrator?.steps.some((step) => step.id === id),
+    ({ id }) => !view.migrator?.steps.some((step) => step.id === id && !step.isReverse),
   );
   return forBothOperators([...fencedBy(view), migratorFor(theirs, view.migrator)], view.version, exempt);
 }

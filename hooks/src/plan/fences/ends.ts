@@ -64,7 +64,10 @@ function findEnds({ stages, bridge, leaving = [] }: Fenced): End[] {
       .flatMap(({ sources, target }) => (isSource ? [target] : sources))
       .flatMap((next) => [next, ...beyond(next, isSource, depth - 1)]);
   const endAt = (path: Pattern, isSource: boolean): End => {
-    const [own, others] = [slotsAt(path, isSource), beyond(path, isSource)];
+    const [own, others] = [
+      slotsAt(path, isSource),
+      unique(beyond(path, isSource)).filter((end) => !overlaps(end, path)),
+    ];
     const isOwn = (step: Step): boolean => own.some((slot) => slot.steps.includes(step));
     const isPlain = own.every(({ steps }) =>
       steps.every(({ kind, value, when, vacates }) => kind === "move" && vacates && !value && !when),
@@ -85,9 +88,11 @@ function findEnds({ stages, bridge, leaving = [] }: Fenced): End[] {
       key,
     };
   };
-  const sources = slots
-    .flatMap((slot) => slot.sources)
-    .filter((path, i, all) => all.findIndex((other) => equal(other, path)) === i);
+  const sources = unique(slots.flatMap((slot) => slot.sources));
   const targets = slots.map(({ target }) => target).filter((target) => !leaving.some((other) => equal(other, target)));
   return [...sources.map((path) => endAt(path, true)), ...targets.map((path) => endAt(path, false))];
+}
+
+function unique(paths: Pattern[]): Pattern[] {
+  return paths.filter((path, i) => paths.findIndex((other) => equal(other, path)) === i);
 }

@@ -1,5 +1,5 @@
 import { COPIED_ANNOTATION } from "../../migration/base.js";
-import { leftovers, type Leftovers } from "../../migration/down.js";
+import { leftovers, type Leftovers } from "../../migration/leftovers.js";
 import { contentCopy } from "../../migration/edit.js";
 import { FINISH, migrate, type Limits, type Migrated } from "../../migration/migrate.js";
 import { originsOf } from "../../migration/step.js";
