@@ -83,4 +83,46 @@ export const SHRUNK: Record<string, History> = {
     ],
     events: [upgrade(1), upgrade(-1), set("old", "patch", 0), upgrade(1)],
   },
+  "a value that is computed in place and then dropped comes back computed once": {
+    changes: [[], [{ kind: "recompute", pick: 0, to: 5 }], [], [{ kind: "abandon", pick: 3, to: 0 }]],
+    events: [upgrade(3, true), upgrade(1), upgrade(-1)],
+  },
+  "an edit to one source of an object keeps the fields of another that has gone": {
+    changes: [[{ kind: "keepOld", to: 5, pick: 0 }], [{ kind: "rename-parent", to: 2, pick: 3 }]],
+    events: [upgrade(2, true), { do: "touch", client: "new", how: "update", pick: 3 }, set("old", "patch", 0)],
+  },
+  "a set keeps both values where a user has written its source and its result": {
+    changes: [[{ kind: "set", pick: 0, to: 2 }], [{ kind: "rename", pick: 1, to: 1 }]],
+    events: [
+      { do: "remove", client: "new", how: "patch", pick: 4 },
+      upgrade(3, true),
+      set("new", "patch", 2),
+      { do: "set", client: "other", how: "patch", pick: 4 },
+    ],
+  },
+  "a copy goes when its condition turns after a rollback": {
+    changes: [[{ kind: "move-when", pick: 0, to: 5 }]],
+    events: [
+      upgrade(1),
+      upgrade(-1, true),
+      { do: "touch", client: "new", how: "patch", pick: 4 },
+      set("new", "patch", 0),
+      upgrade(1),
+      secondOwner(0),
+    ],
+  },
+  "an earlier step's onConflict settles nothing at a later step's target": {
+    changes: [
+      [
+        { kind: "keepOld", pick: 4, to: 5 },
+        { kind: "recompute", pick: 2, to: 1 },
+        { kind: "abandon", pick: 0, to: 1 },
+      ],
+      [
+        { kind: "rename", pick: 3, to: 5 },
+        { kind: "rename", pick: 3, to: 0 },
+      ],
+    ],
+    events: [upgrade(3)],
+  },
 };

@@ -42,7 +42,7 @@ import {
   withStorage,
 } from "../specs/bridge.js";
 import { conversionStateOf } from "./conversion-state.js";
-import { hasOnlyNewShape, isAhead, stateOf } from "./crd-state.js";
+import { hasOnlyNewShape, isAhead, order, stateOf } from "./crd-state.js";
 import { withoutFences } from "../fences/spec.js";
 import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
@@ -104,7 +104,11 @@ function assess(
   const isSame =
     record?.source?.content === me.content && (own.length === 0 || record.source.appVersion === me.appVersion);
   const isBehind = isSame || (unknown.length > 0 && !hasOnlyNewShape(spec, unknown));
-  const isResumed = record?.rollback === true && isBehind && isAhead(state);
+  // A release that rolls back under a newer owner only adds, and leaves the rest to that owner.
+  const source = record?.source;
+  const hasGoneBack =
+    !isSame && others.some((other) => source && sameRelease(other, source) && order(other, source) === -1);
+  const isResumed = (record?.rollback === true || hasGoneBack) && isBehind && isAhead(state);
   const isRollback = state.kind === "returning" || state.kind === "rolled-back" || isResumed;
   const hasLostRecord = !record && specWriters(live, true).length > 0;
   const trial = hasTried(history, "wait-webhook", `${metadata.name} trial`) ? undefined : trialOf(live, record);
