@@ -75,8 +75,8 @@ export function leftovers(
     if (now && sources.length > 0 && mayTurn && isNew(slot) && !differs(path))
       return note({ paths: now, sets: now }, asItWillBe);
     // Where the older release has the field too, a value that no step has seen is its own, and is yet to be replaced.
-    const isNewer = isNew(slot) || known[0]?.paths || slot.steps.some(hasRun);
-    return slot.isSet && isNewer && differs(path) && !isRestored ? asEdited() : [];
+    const isNewer = isNew(slot) || (!isRestored && (known[0]?.paths || slot.steps.some(hasRun)));
+    return slot.isSet && isNewer && differs(path) ? asEdited() : [];
   };
 
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));

@@ -126,12 +126,15 @@ function mayGo(
       : originsOf(part as Path, steps);
   // Setting one field of an object says nothing of its others.
   const fields = holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {});
+  // A value that was at another end is safe only with a client that has kept that end.
+  const isKept = (home: Pattern): string =>
+    any(...visible.filter((other) => overlaps(other, home)).map((other) => some(now, other)));
   const isCarried = (part: Pattern): string =>
     any(
       not(some(then, part)),
       ...counterparts(part)
         .filter((home) => home.length > 0 && !overlaps(home, path))
-        .flatMap((home) => [same(reach(then, part), reach(then, home)), isNew(home)]),
+        .flatMap((home) => [all(same(reach(then, part), reach(then, home)), isKept(home)), isNew(home)]),
     );
   const homes = isSource ? counterparts(path).filter((home) => !home.includes(EACH)) : [];
   const isWritten = any(...visible.map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)));
