@@ -19,6 +19,8 @@ export interface End {
   route: Step[];
   /** The other end, and those beyond it in a chain. */
   others: Pattern[];
+  /** Those of them that are the same setting, so that a new value there replaces this one. */
+  twins: Pattern[];
   /** Whether a rule can compare it with its other end. */
   isComparable: boolean;
   /** The end itself, or the outermost list that it is in, and the key of its spare copy. */
@@ -59,15 +61,16 @@ function findEnds({ stages, bridge, leaving = [] }: Fenced): End[] {
   const steps = stages.flatMap((stage) => stage.steps);
   const slotsAt = (path: Pattern, isSource: boolean): Slot[] =>
     slots.filter(({ sources, target }) => (isSource ? sources : [target]).some((end) => overlaps(end, path)));
-  const beyond = (path: Pattern, isSource: boolean, depth = stages.length): Pattern[] =>
+  const carriedBy = (slot: Slot): Pattern[] => slot.sources.filter((at) => carriers(slotsAt(at, true)).includes(slot));
+  const beyond = (path: Pattern, isSource: boolean, sourcesOf: typeof carriedBy, depth = stages.length): Pattern[] =>
     (depth === 0 ? [] : carriers(slotsAt(path, isSource)))
-      .flatMap(({ sources, target }) => (isSource ? [target] : sources))
-      .flatMap((next) => [next, ...beyond(next, isSource, depth - 1)]);
+      .flatMap((slot) => (isSource ? [slot.target] : sourcesOf(slot)))
+      .flatMap((next) => [next, ...beyond(next, isSource, sourcesOf, depth - 1)]);
   const endAt = (path: Pattern, isSource: boolean): End => {
-    const [own, others] = [
-      slotsAt(path, isSource),
-      unique(beyond(path, isSource)).filter((end) => !overlaps(end, path)),
-    ];
+    const own = slotsAt(path, isSource);
+    const reached = (sourcesOf: typeof carriedBy): Pattern[] =>
+      unique(beyond(path, isSource, sourcesOf)).filter((end) => !overlaps(end, path));
+    const others = reached(({ sources }) => sources);
     const isOwn = (step: Step): boolean => own.some((slot) => slot.steps.includes(step));
     const isPlain = own.every(({ steps }) =>
       steps.every(({ kind, value, when, vacates }) => kind === "move" && vacates && !value && !when),
@@ -83,6 +86,7 @@ function findEnds({ stages, bridge, leaving = [] }: Fenced): End[] {
       slots: own,
       route: isSource ? steps.slice(steps.findIndex(isOwn)) : steps.slice(0, steps.findLastIndex(isOwn) + 1),
       others,
+      twins: reached(carriedBy),
       isComparable: isPlain && isScalar && others.length === 1,
       holder,
       key,

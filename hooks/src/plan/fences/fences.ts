@@ -107,7 +107,7 @@ export function betweenPhases(schema: Schema, migrator: Migrator, exempt: Readon
 }
 
 function mayGo(
-  { path, holder, others, key, isComparable, route: steps, isSource }: End,
+  { path, holder, others, twins, key, isComparable, route: steps, isSource }: End,
   now: Term,
   then: Term,
 ): string {
@@ -137,7 +137,11 @@ function mayGo(
         .flatMap((home) => [all(same(reach(then, part), reach(then, home)), isKept(home)), isNew(home)]),
     );
   const homes = isSource ? counterparts(path).filter((home) => !home.includes(EACH)) : [];
-  const isWritten = any(...visible.map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)));
+  const isWritten = any(
+    ...twins
+      .filter((other) => isVisible(now.node, other))
+      .map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)),
+  );
   // No rule can go through the keys of a map, so it may give way only to an end that had all of them, or gets them.
   const isMap = holder === path && fields.length === 0 && nodeAt(now.node, path)?.type === "object";
   const isWhole = (other: Pattern): string =>
