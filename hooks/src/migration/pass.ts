@@ -67,12 +67,20 @@ export function written(
     }
   }
   const restored = restoredIn(run);
+  // A field would make the object that it is in, and so waits for as long as an earlier stage holds that back.
+  const heldBack = new Set(
+    pass.merges
+      .slice(0, -1)
+      .flatMap((earlier) => earlier.cells)
+      .flatMap((cell) => (pass.merged.has(cell) || cell.now !== undefined ? [] : formatPath(cell.path))),
+  );
   for (const cell of cells) {
     const { path, value, verdict } = cell;
     const changes = !equal(value, valueAt(merged, path));
     // The path may still hold the source of an earlier step.
     const isFree = canPut(object, path) && (cell.now !== undefined || valueAt(object, path) === undefined);
-    if (changes && !(isFree && mayWrite(cell, migrator, limits))) continue;
+    const waits = path.some((_, length) => heldBack.has(formatPath(path.slice(0, length))));
+    if (changes && (waits || !isFree || !mayWrite(cell, migrator, limits))) continue;
     // A schema that keeps unknown fields would not prune a shape from the middle of a chain, which nobody reads.
     const isPassing = (): boolean =>
       limits.mode !== "finishes" && !isInShape(migrator.bridge, path) && !equal(destination(path, stage.later), path);

@@ -45,11 +45,7 @@ export function stagesOf(steps: readonly Step[], shapes: Shapes): Stage[] {
     group.push(step);
     sharing = { until: Math.max(until, sharing?.until ?? 0), group };
   }
-  const stages = groups.map((group, i) => stageOf(group, groups.slice(0, i).flat(), groups.slice(i + 1).flat()));
-  const slots = stages.flatMap((stage) => stage.slots);
-  // A field would make the object that it is in, and so waits with that.
-  for (const slot of slots) slot.isPost ||= slots.some((at) => at.isPost && isFieldOf(slot.target, at.target));
-  return stages;
+  return groups.map((group, i) => stageOf(group, groups.slice(0, i).flat(), groups.slice(i + 1).flat()));
 }
 
 /** Whether the order of two steps may matter. */
