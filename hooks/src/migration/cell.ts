@@ -107,8 +107,8 @@ export function cellAt(
     );
   // Other steps may have written the base. A value whose origin that doesn't show may be the last one left.
   const hasSource = sources.some(({ digest }) => digest);
-  // A reversed step with no source makes no copy. One at its path is that of a later stage.
-  const needsNoSource = sources.length === 0 && !slot.steps[0]?.isReverse;
+  // A step that is reversed, or changes a value in place, makes no copy. One at its path is that of another step.
+  const needsNoSource = sources.length === 0 && slot.steps.some(({ creates, isReverse }) => creates && !isReverse);
   const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
   // What a rollback has just taken from a backup is older than any source.
