@@ -51,8 +51,11 @@ const compiledValidators: Plugin = {
     bundler.onLoad({ filter: /src[/\\]\w+[/\\]\w+-validators\.ts$/ }, async ({ path }) => {
       const { ajv, ...validators } = (await import(pathToFileURL(path).href)) as { ajv: Ajv };
       const ids = Object.fromEntries(Object.keys(validators).map((name) => [name, name]));
-      // An error's place in the schema is read only to tell whether that is under a `oneOf`.
-      const contents = standalone.default(ajv, ids).replaceAll(/schemaPath:"(?![^"]*oneOf\/)[^"]*"/g, 'schemaPath:""');
+      // An error's place in the schema is read only to tell whether that is under a `oneOf`, and a wrong type is told in our own words.
+      const contents = standalone
+        .default(ajv, ids)
+        .replaceAll(/schemaPath:"(?![^"]*oneOf\/)[^"]*"/g, 'schemaPath:""')
+        .replaceAll(/params:\{type: ?"\w+"\}(,message:"must be \w+")?/g, "params:{}");
       return { contents, resolveDir: root };
     });
   },
