@@ -188,12 +188,12 @@ function stepsFor({ state, due, unknown, record, wanted, live, self, isRollback,
   if (!isRollback && state.kind !== "superseded") return due;
   if (state.kind === "superseded" && (!record?.source || self.release === undefined)) return [];
   const hasEnded = hasRunBy(record);
-  // `pre` has run every step on the copies that earlier moves make.
+  // `pre` has run every step on the copies that earlier steps make.
   const all = [...due.map(({ step }) => step), ...unknown];
   const isOnCopy = (step: Step): boolean =>
     all
       .slice(0, all.indexOf(step))
-      .some((move) => move.vacates && move.target && startsWith(step.path, move.target) && !hasEnded(move));
+      .some((at) => (at.vacates || at.creates) && at.target && startsWith(step.path, at.target) && !hasEnded(at));
   const hasRun = (step: Step): boolean => state.kind !== "superseded" && (hasEnded(step) || isOnCopy(step));
   const back = reversed(unknown, schemaOf(storageVersion(wanted)), hasRun).map((step) => ({ step }));
   // A step is dormant because the newer release has a field at its source, and a rollback keeps that while it is in use.
