@@ -111,18 +111,9 @@ export const SHRUNK: Record<string, History> = {
       secondOwner(0),
     ],
   },
-  "an earlier step's onConflict settles nothing at a later step's target": {
-    changes: [
-      [
-        { kind: "keepOld", pick: 4, to: 5 },
-        { kind: "recompute", pick: 2, to: 1 },
-        { kind: "abandon", pick: 0, to: 1 },
-      ],
-      [
-        { kind: "rename", pick: 3, to: 5 },
-        { kind: "rename", pick: 3, to: 0 },
-      ],
-    ],
-    events: [upgrade(3)],
+  "a fence names an object's fields in one order, whether the chart or the server has given them": {
+    changes: [[{ kind: "rename-parent", pick: 0, to: 4 }], [{ kind: "add", pick: 5, to: 2 }]],
+    events: [secondOwner(0), upgrade(1), upgrade(1)],
+    isOpen: true,
   },
 };

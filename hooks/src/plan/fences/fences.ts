@@ -124,8 +124,8 @@ function mayGo(
     isSource
       ? steps.flatMap((_, i) => [destination(part, steps.slice(0, i + 1)) ?? []])
       : originsOf(part as Path, steps);
-  // Setting one field of an object says nothing of its others.
-  const fields = holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {});
+  // Setting one field of an object says nothing of its others. They are sorted as the server gives them to the next run.
+  const fields = holder !== path ? [] : Object.keys(nodeAt(now.node, path)?.properties ?? {}).sort();
   // A value that was at another end is safe only with a client that has kept that end.
   const isKept = (home: Pattern): string =>
     any(...visible.filter((other) => overlaps(other, home)).map((other) => some(now, other)));
