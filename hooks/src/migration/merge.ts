@@ -1,6 +1,6 @@
 import { clone, equal } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { formatPath, overlaps, valueAt } from "../model/path.js";
+import { formatPath, lineage, overlaps, valueAt } from "../model/path.js";
 import type { Base } from "./base.js";
 import { cellAt, sideOf, type Cell, type Earlier } from "./cell.js";
 import { contentCopy, placesOf, put, remove } from "./edit.js";
@@ -105,5 +105,5 @@ export function restoredBy(merges: readonly Merge[]): Set<string> {
 
 /** Those, and their parents. */
 export function restoredIn({ restored }: Run): Set<string> {
-  return new Set([...restored.values()].flatMap((path) => path.map((_, i) => formatPath(path.slice(0, i + 1)))));
+  return new Set([...restored.values()].flatMap(lineage));
 }

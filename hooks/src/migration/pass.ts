@@ -1,6 +1,6 @@
 import { childrenIn, clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
+import { formatPath, lineage, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
 import { hasPlace, isInShape, nodeAt } from "../schema/walk.js";
 import { EDITED, type Entry } from "./base.js";
@@ -74,13 +74,13 @@ export function written(
       .flatMap((earlier) => earlier.cells)
       .flatMap((cell) => (pass.merged.has(cell) || cell.now !== undefined ? [] : formatPath(cell.path))),
   );
+  const waits = (path: Path): boolean => heldBack.size > 0 && lineage(path.slice(0, -1)).some((at) => heldBack.has(at));
   for (const cell of cells) {
     const { path, value, verdict } = cell;
     const changes = !equal(value, valueAt(merged, path));
     // The path may still hold the source of an earlier step.
     const isFree = canPut(object, path) && (cell.now !== undefined || valueAt(object, path) === undefined);
-    const waits = path.some((_, length) => heldBack.has(formatPath(path.slice(0, length))));
-    if (changes && (waits || !isFree || !mayWrite(cell, migrator, limits))) continue;
+    if (changes && (waits(path) || !isFree || !mayWrite(cell, migrator, limits))) continue;
     // A schema that keeps unknown fields would not prune a shape from the middle of a chain, which nobody reads.
     const isPassing = (): boolean =>
       limits.mode !== "finishes" && !isInShape(migrator.bridge, path) && !equal(destination(path, stage.later), path);

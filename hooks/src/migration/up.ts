@@ -2,7 +2,7 @@ import type { Schema } from "../model/crd.js";
 import { quoteValue } from "../model/hidden.js";
 import { clone, equal, isObject, quote, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { EACH, formatPath, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
+import { EACH, formatPath, lineage, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { fillDefaults } from "../schema/coerce.js";
 import { budgetLeft, resetBudget } from "../schema/validate/cel/budget.js";
 import { toCel } from "../schema/validate/cel/documents.js";
@@ -192,8 +192,8 @@ export class Run implements Draft {
   }
 
   private isSettled(path: Path): boolean {
-    const isWithin = path.some((_, i) => this.options.settled?.has(formatPath(path.slice(0, i + 1))));
-    return isWithin && valueAt(this.object, path) !== undefined;
+    const { settled } = this.options;
+    return !!settled && lineage(path).some((at) => settled.has(at)) && valueAt(this.object, path) !== undefined;
   }
 
   private later(): Step[] {
@@ -242,7 +242,7 @@ export class Run implements Draft {
 
   /** The earlier move whose value a write here would overwrite. */
   private fillerOf(path: Path): Step | undefined {
-    const keys = [`${formatPath(path)} part`, ...path.map((_, up) => formatPath(path.slice(0, path.length - up)))];
+    const keys = [`${formatPath(path)} part`, ...lineage(path).reverse()];
     const filler = keys.map((key) => this.filledBy.get(key)).find(Boolean);
     return filler?.kind === "move" ? filler : undefined;
   }

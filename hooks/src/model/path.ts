@@ -79,3 +79,8 @@ export function expand(root: Json | undefined, pattern: Pattern, at: Path = []):
   if (segment !== EACH) return expand(valueAt(root, [segment]), pattern, [...at, segment]);
   return childrenIn(root).flatMap(([key, member]) => expand(member, pattern, [...at, key]));
 }
+
+/** Each parent of a path, outermost first, and then the path, as text. */
+export function lineage(path: Path): string[] {
+  return path.map((_, i) => formatPath(path.slice(0, i + 1)));
+}
