@@ -365,6 +365,21 @@ scenario("an object that is edited just after the backup has read it is copied a
   expect(await specOf(w)).toEqual({ port: 81, a: "edited" });
 });
 
+scenario("a server that is seconds late with the bridge's schema fails no copy", async (w) => {
+  await w.ship(having(w, "a"));
+  await w.put("w", { a: "x" });
+  let late;
+  const intercept = ({ isWrite, url, body }) => {
+    if (late || !isWrite || !url.includes("/customresourcedefinitions/")) return;
+    const write = { method: "PATCH", patch: "json", path: url, body: JSON.parse(body) } as const;
+    late = w.api.sleep(4_000).then(() => w.api.request(write));
+    return "store-nothing" as const;
+  };
+  const { writes } = await w.ship(having(w, "b"), { steps, phase: "pre", intercept }).finally(() => late);
+  expect(writes.some(({ url, status }) => url.includes("/widgets/w") && status === 422)).toBe(true);
+  expect(await specOf(w)).toEqual({ a: "x", b: "x" });
+});
+
 scenario("each of 600 list items keeps the edit that it got between the phases", async (w) => {
   const shape = (field: string) => w.crd({ spec: object({ all: listOf(object({ name: text, [field]: integer })) }) });
   const all = (field: string, from: number) =>

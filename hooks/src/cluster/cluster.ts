@@ -100,7 +100,8 @@ export class Cluster {
         if (error instanceof OverflowError) throw error;
         if (!request.urgent) this.options.signal?.throwIfAborted();
         const failure = { error, attempt, elapsedMs: Date.now() - started, known: this.known, retryAfterSeconds };
-        const wait = this.isWakingUp(error, attempt) ? 500 : retryDelay(failure);
+        const isBehind = this.isWakingUp(error, attempt) || this.swaps.isLate(request.path, error);
+        const wait = isBehind ? 500 : retryDelay(failure);
         if (wait === undefined || (request.urgent && attempt >= 2)) throw this.explained(error);
         await (request.urgent ? delay(wait) : this.sleep(wait));
       }

@@ -1,5 +1,9 @@
+import { isApiError } from "./errors.js";
+
 /** The API server swaps a CRD's schema in the background, and nothing says when it has. */
 const SWAP_MS = 500;
+/** How late a busy one may be. */
+const LATE_MS = 15_000;
 const CUSTOM_RESOURCE = /^\/apis\/([^/]+)\/[^/]+\/(?:namespaces\/[^/]+\/(?=.))?([^/]+)/;
 
 /** When each CRD that has just been written will be served by its new schema. Work on the others needn't wait for it. */
@@ -18,7 +22,17 @@ export class SchemaSwaps {
 
   /** The same, for the CRD whose objects a request is about. */
   msLeftAt(path: string): number {
-    const [, group, plural] = CUSTOM_RESOURCE.exec(path) ?? [];
-    return this.msLeft(`${plural}.${group}`);
+    return this.msLeft(crdAt(path));
   }
+
+  /** Whether a server has refused a field because it has yet to hear of the schema that declares it. */
+  isLate(path: string, error: unknown): boolean {
+    const isUnknownField = isApiError(error) && /unknown field|not declared in schema/.test(error.message);
+    return isUnknownField && Date.now() < (this.ends.get(crdAt(path)) ?? 0) + LATE_MS;
+  }
+}
+
+function crdAt(path: string): string {
+  const [, group, plural] = CUSTOM_RESOURCE.exec(path) ?? [];
+  return `${plural}.${group}`;
 }
