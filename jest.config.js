@@ -27,13 +27,17 @@ const FULL_RUN_ONLY = [
   "chart/guesses",
   "chart/install",
   "chart/lab",
+  "chart/plugin",
   "chart/sharing",
+  "chart/templated",
+  "doctor/tries",
   "offline/charts",
   "operators/rollback",
   "server/corpus",
   "server/differential",
   "server/faults",
   "server/interrupted",
+  "server/released",
   "server/status",
 ];
 
