@@ -51,15 +51,20 @@ const compiledValidators: Plugin = {
     bundler.onLoad({ filter: /src[/\\]\w+[/\\]\w+-validators\.ts$/ }, async ({ path }) => {
       const { ajv, ...validators } = (await import(pathToFileURL(path).href)) as { ajv: Ajv };
       const ids = Object.fromEntries(Object.keys(validators).map((name) => [name, name]));
-      // An error's place in the schema is read only to tell whether that is under a `oneOf`, and a wrong type is told in our own words.
-      const contents = standalone
-        .default(ajv, ids)
-        .replaceAll(/schemaPath:"(?![^"]*oneOf\/)[^"]*"/g, 'schemaPath:""')
-        .replaceAll(/params:\{type: ?"\w+"\}(,message:"must be \w+")?/g, "params:{}");
-      return { contents, resolveDir: root };
+      return { contents: withoutUnread(standalone.default(ajv, ids), ajv), resolveDir: root };
     });
   },
 };
+
+/** Much of a validator's code describes its errors, in more detail than crdlift reads. */
+function withoutUnread(code: string, { opts }: Ajv): string {
+  // One with no messages is only asked for a yes or a no.
+  if (opts.messages === false) return code.replaceAll(/\{instancePath[^,]*,schemaPath:.*?,params:\{.*?\}\}/g, "{}");
+  // An error's place in the schema only tells whether that is under a `oneOf`, and a wrong type is told in our own words.
+  return code
+    .replaceAll(/schemaPath:"(?![^"]*oneOf\/)[^"]*"/g, 'schemaPath:""')
+    .replaceAll(/params:\{type: ?"\w+"\}(,message:"must be \w+")?/g, "params:{}");
+}
 
 async function bundle(entry: string, options: BuildOptions): Promise<Uint8Array> {
   const { version } = JSON.parse(await readFile(join(root, "package.json"), "utf8")) as { version: string };
