@@ -116,4 +116,9 @@ export const SHRUNK: Record<string, History> = {
     events: [secondOwner(0), upgrade(1), upgrade(1)],
     isOpen: true,
   },
+  "an edit in the middle of a chain of unknown fields outlasts the upgrade that follows a cut one": {
+    changes: [[{ kind: "rename", pick: 0, to: 1 }], [{ kind: "rename", pick: 3, to: 2 }]],
+    events: [upgrade(1, true), set("new", "patch", 3), upgrade(1)],
+    isUntyped: true,
+  },
 };

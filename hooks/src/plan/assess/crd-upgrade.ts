@@ -35,6 +35,7 @@ import {
   withBothTypes,
   specTakesAway,
   withFieldsFor,
+  withMiddlesOf,
   withoutNames,
   withServed,
   withSharedFields,
@@ -42,7 +43,7 @@ import {
   withStorage,
 } from "../specs/bridge.js";
 import { conversionStateOf } from "./conversion-state.js";
-import { hasOnlyNewShape, isAhead, order, stateOf } from "./crd-state.js";
+import { compareAppVersions, hasOnlyNewShape, isAhead, order, sourceFor, stateOf } from "./crd-state.js";
 import { withoutFences } from "../fences/spec.js";
 import { dueSteps, hasRunBy, unknownSteps, type DueStep } from "./due-steps.js";
 import { hasForeignWebhook } from "./foreign-webhook.js";
@@ -82,6 +83,9 @@ function assess(
   const me = ownerOf(asShipped.crd, self);
   const unknown = unknownSteps(record, migrations);
   const recorded = stepsOf(record?.migrations ?? []).map(({ id }) => id);
+  // Releases that share one CRD differ in their steps, so one may follow an unfinished rollback to another.
+  const followsRollback = !!record?.rollback && compareAppVersions(me, sourceFor(me, record) ?? me) === 1;
+  const isAfresh = record?.stage === "final" || followsRollback;
   const state = stateOf({
     me,
     shipped: shipped.crd,
@@ -89,8 +93,7 @@ function assess(
     record,
     others,
     unknown,
-    hasNewSteps:
-      stepsOf(migrations).some(({ id }) => !recorded.includes(id)) || (record?.stage === "final" && own.length > 0),
+    hasNewSteps: stepsOf(migrations).some(({ id }) => !recorded.includes(id)) || (isAfresh && own.length > 0),
     rollback: settings.rollback,
     isDenied: history.mayNotReturn.has(metadata.name),
     isExpected: settings.phase === "post" || history.seen.has(metadata.name),
@@ -226,7 +229,8 @@ function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {
         steps,
         usesWebhook(old) || awaitsWebhook,
       );
-      const bridge = state.kind === "returning" ? withStatusOf(merged, wanted, false) : merged;
+      const whole = withMiddlesOf(merged, outline.fenced.spec, steps);
+      const bridge = state.kind === "returning" ? withStatusOf(whole, wanted, false) : whole;
       // Until its webhook is on, a new version would show objects unconverted.
       return awaitsWebhook ? withServed(bridge, ({ name }) => versionNamed(old, name)?.served === true) : bridge;
     }

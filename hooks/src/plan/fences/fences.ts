@@ -143,7 +143,8 @@ function mayGo(
       .map((other) => isNew(homes.findLast((home) => startsWith(home, other)) ?? other)),
   );
   // No rule can go through the keys of a map, so it may give way only to an end that had all of them, or gets them.
-  const isMap = holder === path && fields.length === 0 && nodeAt(now.node, path)?.type === "object";
+  const isStandIn = (field: string): boolean => nodeAt(now.node, [...path, field])?.description === STAND_IN;
+  const isMap = holder === path && fields.every(isStandIn) && nodeAt(now.node, path)?.type === "object";
   const isWhole = (other: Pattern): string =>
     any(...[then, now].map((at) => same(reach(then, path), reach(at, other))));
   const isReplaced =

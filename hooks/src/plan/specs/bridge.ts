@@ -12,7 +12,7 @@ import {
 import { equal, stringifyJson } from "../../model/json.js";
 import { overlaps, startsWith, type Pattern } from "../../model/path.js";
 import { compareSchemas } from "../../schema/compare/schemas.js";
-import { mapSchemas, withNode, withoutProse } from "../../schema/edit.js";
+import { mapSchemas, withChild, withNode, withoutProse } from "../../schema/edit.js";
 import { fieldsOnlyIn } from "../../schema/lost-fields.js";
 import { makeRoom } from "../../schema/make-room.js";
 import { mergeSchemas } from "../../schema/merge.js";
@@ -20,7 +20,7 @@ import { withoutZeros } from "../../schema/normalise.js";
 import { retain, withFieldsOf } from "../../schema/retain.js";
 import { opaque } from "../../schema/shape.js";
 import { sharing, withRequiredOf } from "../../schema/share.js";
-import { hasPlace, knownDepth, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { declares, hasPlace, isInShape, knownDepth, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { withoutCa } from "./ca-bundle.js";
 
 /** etcd takes 1.5 MiB by default, and a dry run doesn't reach etcd. */
@@ -85,6 +85,21 @@ export function withBothTypes(spec: CrdSpec, older: CrdSpec, steps: readonly Ste
   return mapSchemas(spec, (schema) =>
     paths.reduce((wider, path) => withNode(wider, path, (node) => opaque(node.nullable)), schema),
   );
+}
+
+/**
+ * An upgrade that never finished has left objects, and an operator, in the middle of a chain of steps. Where the schemas
+ * only keep those fields as unknown, nothing but its fences shows that, so the bridge declares them.
+ */
+export function withMiddlesOf(bridge: CrdSpec, fenced: CrdSpec, steps: readonly Step[]): CrdSpec {
+  const isMiddle = ({ path, vacates }: Step, i: number): boolean =>
+    !!vacates && steps.slice(0, i).some(({ target }) => equal(target, path));
+  const middles = steps.filter(isMiddle).filter(({ path }) => declares(schemaOf(storageVersion(fenced)), path));
+  const declared = (schema: Schema, { path }: Step): Schema =>
+    hasPlace(schema, path) && !isInShape(schema, path)
+      ? withNode(schema, path.slice(0, -1), (parent) => withChild(parent, path.at(-1) ?? "", opaque(true)))
+      : schema;
+  return middles.length > 0 ? mapSchemas(bridge, (schema) => middles.reduce(declared, schema)) : bridge;
 }
 
 /** A version that the release drops may stay served, and nothing else remembers its rules. */
