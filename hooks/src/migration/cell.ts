@@ -3,7 +3,7 @@ import { equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { EACH, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
-import { short, type Base, type Digests, type End } from "./base.js";
+import { EDITED, short, type Base, type Digests, type End } from "./base.js";
 import type { Witness } from "./facts.js";
 import { onlyAdds } from "./parts.js";
 import type { Slot } from "./slots.js";
@@ -111,8 +111,9 @@ export function cellAt(
   const needsNoSource = sources.length === 0 && slot.steps.some(({ creates, isReverse }) => creates && !isReverse);
   const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
-  // What a rollback has just taken from a backup is older than any source.
-  const isRecalled = restored.has(formatPath(path)) && !equal(valueAt(original, path), valueAt(object, path));
+  // What a rollback has taken from a backup is older than any source, unless the base knows better.
+  const isUnknown = !base.paths || (base.paths !== EDITED && !equal(valueAt(original, path), valueAt(object, path)));
+  const isRecalled = restored.has(formatPath(path)) && isUnknown;
   const isCopy = now !== undefined && ((short(now) === gave && hasOrigin) || (hasSource && isRecalled));
   return {
     ...ends[0],

@@ -1,5 +1,5 @@
 import type { Schema } from "../model/crd.js";
-import { equal, type Json } from "../model/json.js";
+import { equal, isObject, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { formatPath, overlaps, startsWith, valueAt, type Path } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
@@ -20,28 +20,42 @@ export interface Leftovers {
   notes: Entry[][];
 }
 
-/** `back` is the rollback's pass over the stored object, and `forwards` has the steps that it undoes. */
-export function leftovers(
-  stored: KubeObject,
-  back: Migrated,
-  forwards: Migrator,
-  older: Schema,
-  hasRun: (step: Step) => boolean,
-): Leftovers {
+/** A rollback's work on one object. */
+interface Rollback {
+  pass: Migrated;
+  /** What `down` alone makes of the new shape, with none of the edits to the old. */
+  down: () => KubeObject;
+  /** The steps that it undoes. */
+  migrator: Migrator;
+  hasRun: (step: Step) => boolean;
+}
+
+export function leftovers(stored: KubeObject, older: Schema, rollback: Rollback): Leftovers {
+  const { pass: back, migrator: forwards, down, hasRun } = rollback;
   const slots = forwards.stages.flatMap((stage) => stage.slots);
   const isNew = ({ target, sources }: Slot): boolean => comesWith(forwards.bridge, older, target, sources.length > 0);
-  const old = coerce(back.object, older).object;
-  // The older schema may keep the newer fields as unknown ones.
-  for (const { target } of slots.filter(isNew)) for (const path of placesOf(old, target).reverse()) remove(old, path);
-  const givenAt = replayed(old, forwards, forwards.steps);
-  const unmappedAt = replayed(
-    old,
-    forwards,
-    forwards.steps.filter(({ kind }) => kind !== "map"),
-  );
-  // A `map` waits for `post`, and so may not have run.
+  const inOldShape = (object: KubeObject): KubeObject => {
+    const kept = coerce(object, older).object;
+    // The older schema may keep the newer fields as unknown ones.
+    for (const { target } of slots.filter(isNew))
+      for (const path of placesOf(kept, target).reverse()) remove(kept, path);
+    return kept;
+  };
+  const old = inOldShape(back.object);
+  const givenAt = replayed(() => old, forwards);
+  const replays = [
+    givenAt,
+    // A `map` waits for `post`, and so may not have run.
+    replayed(
+      () => old,
+      forwards,
+      forwards.steps.filter(({ kind }) => kind !== "map"),
+    ),
+    // A value that went back whole has had its turn in the merge. Were it to stay, it would undo the edit that has won.
+    replayed(() => inOldShape(down()), forwards),
+  ];
   const differs = (path: Path): boolean =>
-    valueAt(stored, path) !== undefined && [givenAt, unmappedAt].every((at) => !equal(valueAt(stored, path), at(path)));
+    valueAt(stored, path) !== undefined && replays.every((at) => !equal(valueAt(stored, path), at(path)));
 
   const base = new Base(stored, forwards.ends, forwards.bridge);
   const restored = restoredBy(back.merges);
@@ -80,17 +94,17 @@ export function leftovers(
   };
 
   const isTarget = (path: Path): boolean => forwards.steps.some(({ target }) => target && overlaps(target, path));
-  // crdlift's own copies, which an edit to the old end has overtaken.
-  const stale = new Set(
+  // An edit to the old end has replaced these. An object may have more fields than that end.
+  const replaced = new Set(
     edited
-      .flatMap(({ sources }) => sources)
-      .flatMap(({ path, digest, base }) => (digest === base.sets ? formatPath(path) : [])),
+      .flatMap(({ sources, now }) => (isObject(now) ? [] : sources))
+      .flatMap(({ path, digest, base }) => (digest === base.paths ? formatPath(path) : [])),
   );
   // A schema has a place for a label, and may have one for any field, without knowing it.
   const isTakenAway = (path: Path): boolean =>
     !hasPlace(older, path) || (!nodeAt(older, path) && valueAt(back.object, path) === undefined);
   const paths = back.taken.filter(
-    (path) => isTarget(path) && differs(path) && isTakenAway(path) && !stale.has(formatPath(path)),
+    (path) => isTarget(path) && differs(path) && isTakenAway(path) && !replaced.has(formatPath(path)),
   );
   return {
     paths: new Set(paths.map(formatPath)),
@@ -99,12 +113,12 @@ export function leftovers(
 }
 
 /** What the steps would put at a path again. One from the middle of a chain has what the steps up to there give. */
-function replayed(old: KubeObject, forwards: Migrator, steps: readonly Step[]): (path: Path) => Json | undefined {
+function replayed(old: () => KubeObject, forwards: Migrator, steps = forwards.steps): (path: Path) => Json | undefined {
   const results: KubeObject[] = [];
   return (path) => {
     const middle = steps.findIndex((step) => step.vacates && !step.when && startsWith(path, step.path));
     const end = middle < 0 ? steps.length : middle;
-    results[end] ??= coerce(up(old, steps.slice(0, end), forwards).object, forwards.bridge).object;
+    results[end] ??= coerce(up(old(), steps.slice(0, end), forwards).object, forwards.bridge).object;
     return valueAt(results[end], path);
   };
 }

@@ -97,7 +97,7 @@ function entriesFor(
     return { pattern: end.pattern, path: end.path, within, digests: { paths, sent, ...more } };
   };
   // Where a rollback's own steps have since changed the old end, the new one must not pass for an edit.
-  const isOvertaken = slot.steps[0]?.isReverse && verdict === "agreed" && now !== short(cell.now);
+  const isOvertaken = slot.steps[0]?.isReverse && now !== short(verdict === "agreed" ? cell.now : cell.value);
   return [
     entry({ pattern, path }, { ...gave, alone, ...(isOnce && now && { paths: EDITED }) }),
     ...sources.map((source) => entry(source, isOvertaken ? { sets: source.digest } : {})),

@@ -1,6 +1,6 @@
 import { childrenIn, clone, equal, type Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
-import { formatPath, lineage, valueAt, type Path, type Pattern } from "../model/path.js";
+import { formatPath, lineage, startsWith, valueAt, type Path, type Pattern } from "../model/path.js";
 import { misfits } from "../schema/misfits.js";
 import { hasPlace, isInShape, nodeAt } from "../schema/walk.js";
 import { EDITED, type Entry } from "./base.js";
@@ -83,7 +83,9 @@ export function written(
     if (changes && (waits(path) || !isFree || !mayWrite(cell, migrator, limits))) continue;
     // A schema that keeps unknown fields would not prune a shape from the middle of a chain, which nobody reads.
     const isPassing = (): boolean =>
-      limits.mode !== "finishes" && !isInShape(migrator.bridge, path) && !equal(destination(path, stage.later), path);
+      limits.mode !== "finishes" &&
+      !isInShape(migrator.bridge, path) &&
+      !startsWith(destination(path, stage.later) ?? [], path);
     if (changes && (cell.now !== undefined || !isPassing())) set(path, value);
     if (changes && value !== undefined) pass.written.push(path);
     if (changes && cell.now !== undefined && !cell.isCopy) pass.taken.push(path);

@@ -121,4 +121,8 @@ export const SHRUNK: Record<string, History> = {
     events: [upgrade(1, true), set("new", "patch", 3), upgrade(1)],
     isUntyped: true,
   },
+  "an edit after a cut upgrade beats the backup, in a rollback to a release that was skipped": {
+    changes: [[{ kind: "rename", pick: 0, to: 1 }], [{ kind: "one-way", pick: 3, to: 2 }]],
+    events: [upgrade(2, true), set("old", "patch", 0), upgrade(-1)],
+  },
 };

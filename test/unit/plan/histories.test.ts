@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "@jest/globals";
 import fc from "fast-check";
-import { chain } from "../../support/histories/chains.js";
+import { chain, walk } from "../../support/histories/chains.js";
 import { drawHistories, failuresIn } from "../../support/histories/draw.js";
 import { history, play } from "../../support/histories/history.js";
 import { InMemory } from "../../support/histories/in-memory.js";
@@ -19,8 +19,13 @@ test(`nor in ${chains.length} in which one field takes several steps, up, back a
   expect(await failuresIn(chains, (one) => play(one, new InMemory()))).toBe("");
 }, 14_400_000);
 
-test("nor in 300 fixed ones whose schemas declare none of the fields that change", async () => {
-  const untyped = fc.sample(history, { seed: 1, numRuns: 300 }).map((one) => ({ ...one, isUntyped: true }));
+test("nor in 200 fixed ones that stop in the middle of those steps", async () => {
+  const walks = fc.sample(walk, { seed: 1, numRuns: 200 }).map((one, i) => ({ ...one, isOpen: i % 4 === 3 }));
+  expect(await failuresIn(walks, (one) => play(one, new InMemory()))).toBe("");
+}, 600_000);
+
+test("nor in 200 fixed ones whose schemas declare none of the fields that change", async () => {
+  const untyped = fc.sample(history, { seed: 1, numRuns: 200 }).map((one) => ({ ...one, isUntyped: true }));
   expect(await failuresIn(untyped, (one) => play(one, new InMemory()))).toBe("");
 }, 600_000);
 

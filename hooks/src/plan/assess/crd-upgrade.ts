@@ -35,7 +35,6 @@ import {
   withBothTypes,
   specTakesAway,
   withFieldsFor,
-  withMiddlesOf,
   withoutNames,
   withServed,
   withSharedFields,
@@ -229,8 +228,7 @@ function bridgeFor(outline: Outline, steps: Step[]): CrdSpec {
         steps,
         usesWebhook(old) || awaitsWebhook,
       );
-      const whole = withMiddlesOf(merged, outline.fenced.spec, steps);
-      const bridge = state.kind === "returning" ? withStatusOf(whole, wanted, false) : whole;
+      const bridge = state.kind === "returning" ? withStatusOf(merged, wanted, false) : merged;
       // Until its webhook is on, a new version would show objects unconverted.
       return awaitsWebhook ? withServed(bridge, ({ name }) => versionNamed(old, name)?.served === true) : bridge;
     }

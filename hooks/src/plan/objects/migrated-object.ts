@@ -3,6 +3,7 @@ import { leftovers, type Leftovers } from "../../migration/leftovers.js";
 import { contentCopy } from "../../migration/edit.js";
 import { FINISH, migrate, type Limits, type Migrated } from "../../migration/migrate.js";
 import { originsOf } from "../../migration/step.js";
+import { up } from "../../migration/up.js";
 import { riskDigest } from "../../model/at-risk.js";
 import { deployersOf, isOurs, type DeployerClaim, type Self } from "../../model/deployer.js";
 import { equal } from "../../model/json.js";
@@ -56,7 +57,11 @@ export class MigratedObject {
     this.otherDeployer = this.deployers.find((claim) => !isOurs(claim));
     this.witness = witnessOf(stored, this.deployers, view);
     this.migrated = migrate(content, migrator, FINISH, this.witness);
-    this.leftovers = undone && target && leftovers(content, this.migrated, undone.migrator, target, undone.hasRun);
+    if (migrator && undone && target) {
+      const steps = migrator.steps.filter(({ isReverse }) => isReverse);
+      const down = (): KubeObject => up(content, steps, migrator, { saved: this.witness.saved }).object;
+      this.leftovers = leftovers(content, target, { ...undone, pass: this.migrated, down });
+    }
     this.kept = contentCopy(this.migrated.object);
     for (const { path, value } of target ? prune(this.kept, target) : []) {
       const origin = this.originOf(path);

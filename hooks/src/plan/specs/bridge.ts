@@ -20,7 +20,7 @@ import { withoutZeros } from "../../schema/normalise.js";
 import { retain, withFieldsOf } from "../../schema/retain.js";
 import { opaque } from "../../schema/shape.js";
 import { sharing, withRequiredOf } from "../../schema/share.js";
-import { declares, hasPlace, isInShape, knownDepth, nodeAt, PRESERVE } from "../../schema/walk.js";
+import { hasPlace, isInShape, knownDepth, nodeAt, PRESERVE } from "../../schema/walk.js";
 import { withoutCa } from "./ca-bundle.js";
 
 /** etcd takes 1.5 MiB by default, and a dry run doesn't reach etcd. */
@@ -46,7 +46,7 @@ export function bridgeOf(
     const own = mergedSchema(version, old, next);
     const isLeaving = union && versionNamed(old, version.name) && !versionNamed(next, version.name)?.served;
     const schema = isLeaving ? withRoomFor(besideOthers(own, union, steps), steps) : (union ?? withRoomFor(own, steps));
-    return { ...version, schema: { openAPIV3Schema: schema } };
+    return { ...version, schema: { openAPIV3Schema: withMiddles(schema, steps) } };
   };
   return slimmed({
     ...next,
@@ -88,18 +88,17 @@ export function withBothTypes(spec: CrdSpec, older: CrdSpec, steps: readonly Ste
 }
 
 /**
- * An upgrade that never finished has left objects, and an operator, in the middle of a chain of steps. Where the schemas
- * only keep those fields as unknown, nothing but its fences shows that, so the bridge declares them.
+ * An earlier upgrade or rollback may have left objects, and an operator, in the middle of a chain of steps. Where the
+ * schemas only keep those fields as unknown, nothing shows whether it has, so the bridge declares them.
  */
-export function withMiddlesOf(bridge: CrdSpec, fenced: CrdSpec, steps: readonly Step[]): CrdSpec {
-  const isMiddle = ({ path, vacates }: Step, i: number): boolean =>
-    !!vacates && steps.slice(0, i).some(({ target }) => equal(target, path));
-  const middles = steps.filter(isMiddle).filter(({ path }) => declares(schemaOf(storageVersion(fenced)), path));
-  const declared = (schema: Schema, { path }: Step): Schema =>
-    hasPlace(schema, path) && !isInShape(schema, path)
-      ? withNode(schema, path.slice(0, -1), (parent) => withChild(parent, path.at(-1) ?? "", opaque(true)))
-      : schema;
-  return middles.length > 0 ? mapSchemas(bridge, (schema) => middles.reduce(declared, schema)) : bridge;
+function withMiddles(schema: Schema, steps: readonly Step[]): Schema {
+  return steps.reduce((wider, { path, vacates }, i) => {
+    const name = path.at(-1);
+    const isMiddle = vacates && steps.slice(0, i).some(({ target }) => equal(target, path));
+    return isMiddle && typeof name === "string" && hasPlace(wider, path) && !isInShape(wider, path)
+      ? withNode(wider, path.slice(0, -1), (parent) => withChild(parent, name, opaque(true)))
+      : wider;
+  }, schema);
 }
 
 /** A version that the release drops may stay served, and nothing else remembers its rules. */
