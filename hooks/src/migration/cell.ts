@@ -1,9 +1,9 @@
 import type { Schema } from "../model/crd.js";
-import { equal, type Json } from "../model/json.js";
+import type { Json } from "../model/json.js";
 import type { KubeObject } from "../model/kube.js";
 import { EACH, formatPath, valueAt, type Path, type Pattern } from "../model/path.js";
 import { coerce } from "../schema/coerce.js";
-import { EDITED, short, type Base, type Digests, type End } from "./base.js";
+import { short, type Base, type Digests, type End } from "./base.js";
 import type { Witness } from "./facts.js";
 import { onlyAdds } from "./parts.js";
 import type { Slot } from "./slots.js";
@@ -93,8 +93,11 @@ export function cellAt(
   const isUnedited = (): boolean => sources.some(({ base }) => base.paths) && path.some(isInUnedited);
   const base = isBack && !slot.adds && (witness.isAsLeft?.() || isUnedited()) ? { paths: short(now) } : found;
   const gave = slot.steps[0]?.isReverse ? base.back : base.sets;
-  const all = [{ path, base }, ...sources];
-  const gone = all.filter((end) => end.base.paths && valueAt(object, end.path) === undefined);
+  const all = [{ path, base, digest: undefined }, ...sources];
+  // A source that an earlier stage has filled again, with what it had, is no news of that source.
+  const gone = all.filter(
+    (end) => end.base.paths && valueAt(end.digest === end.base.paths ? original : object, end.path) === undefined,
+  );
   // Law 4: one end gone is no removal, unless the manifest that had it now names neither.
   const left = all.filter((end) => valueAt(object, end.path) !== undefined);
   const isWithdrawn =
@@ -111,10 +114,10 @@ export function cellAt(
   const needsNoSource = sources.length === 0 && slot.steps.some(({ creates, isReverse }) => creates && !isReverse);
   const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
-  // What a rollback has taken from a backup is older than any source, unless the base knows better.
-  const isUnknown = !base.paths || (base.paths !== EDITED && !equal(valueAt(original, path), valueAt(object, path)));
-  const isRecalled = restored.has(formatPath(path)) && isUnknown;
-  const isCopy = now !== undefined && ((short(now) === gave && hasOrigin) || (hasSource && isRecalled));
+  // What a rollback has taken from a backup is older than an edit to a source.
+  const isRecalled =
+    restored.has(formatPath(path)) && sources.some(({ digest, base }) => digest && digest !== base.paths);
+  const isCopy = now !== undefined && ((short(now) === gave && hasOrigin) || isRecalled);
   return {
     ...ends[0],
     slot,

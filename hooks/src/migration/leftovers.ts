@@ -85,6 +85,8 @@ export function leftovers(stored: KubeObject, older: Schema, rollback: Rollback)
     const haveGoneBack = sources.length > 0 && sources.every((end) => isWritten(end) || (isAbsent(end) && !gave));
     if (haveGoneBack && slot.steps.some(isOneWay) && differs(path)) return asEdited();
     const mayTurn = slot.isSet || slot.steps.some(({ when }) => when);
+    // An edit that has gone back is the new base.
+    if (gave && now !== gave && sources.length > 0 && !differs(path)) return [];
     if (gave) return mayTurn || isRestored ? note(known[0] ?? {}, (_, digests) => digests) : [];
     if (now && sources.length > 0 && mayTurn && isNew(slot) && !differs(path))
       return note({ paths: now, sets: now }, asItWillBe);

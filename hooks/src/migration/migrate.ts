@@ -51,7 +51,7 @@ export function migrate(
     pass.merges.push(result);
     pass.faults.push(...result.faults);
     if (pass.faults.some(({ kind }) => kind === "failed")) break;
-    objects.push((pass.object = written(pass, stage, result, migrator, limits, staying)));
+    objects.push((pass.object = written(pass, stage, result, migrator, limits, staying, like?.merges.slice(i + 1))));
   }
   if (pass.faults.length > 0) return { ...pass, object: stored };
   // Another owner's steps may need the digests of a path that this pass has not settled.

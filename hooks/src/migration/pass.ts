@@ -50,6 +50,7 @@ export function written(
   migrator: Migrator,
   limits: Limits,
   staying: Map<Path, Json | undefined>,
+  later: readonly Merge[] = [],
 ): KubeObject {
   const input = pass.object;
   const object = contentCopy(input);
@@ -67,14 +68,7 @@ export function written(
     }
   }
   const restored = restoredIn(run);
-  // A field would make the object that it is in, and so waits for as long as an earlier stage holds that back.
-  const heldBack = new Set(
-    pass.merges
-      .slice(0, -1)
-      .flatMap((earlier) => earlier.cells)
-      .flatMap((cell) => (pass.merged.has(cell) || cell.now !== undefined ? [] : formatPath(cell.path))),
-  );
-  const waits = (path: Path): boolean => heldBack.size > 0 && lineage(path.slice(0, -1)).some((at) => heldBack.has(at));
+  const waits = waitingPaths(pass, later);
   for (const cell of cells) {
     const { path, value, verdict } = cell;
     const changes = !equal(value, valueAt(merged, path));
@@ -96,6 +90,21 @@ export function written(
   }
   for (const [path, value] of staying) if (valueAt(object, path) === undefined) set(path, value);
   return equal(object, input) ? input : object;
+}
+
+/** The targets that a stage leaves for a later pass, because of what the stages before and after it have found. */
+function waitingPaths({ merges, merged }: Migrated, later: readonly Merge[]): (path: Path) => boolean {
+  const cellsOf = (some: readonly Merge[]): Cell[] => some.flatMap(({ cells }) => cells);
+  // A field would make the object that it is in, which an earlier stage holds back.
+  const held = cellsOf(merges.slice(0, -1)).filter((cell) => !merged.has(cell) && cell.now === undefined);
+  const parents = new Set(held.map(({ path }) => formatPath(path)));
+  // The middle of a chain would be filled again with a value that an edit further on has replaced.
+  const middles = new Set(
+    cellsOf(later).flatMap(({ verdict, gone }) => (verdict === "new" ? gone.map(formatPath) : [])),
+  );
+  return (path) =>
+    parents.size + middles.size > 0 &&
+    (middles.has(formatPath(path)) || lineage(path.slice(0, -1)).some((at) => parents.has(at)));
 }
 
 /** An edit to a target whose source gives nothing, as when a `when` is false. The source has not caught up with it. */
