@@ -60,7 +60,7 @@ function uncomputing(path: Pattern, target: Pattern, back?: Expression): Action 
 function wouldHaveMoved(draft: Draft, value: Json): boolean {
   const { when } = draft.step.written;
   const isShared = draft.steps.some(
-    (other) => other !== draft.step && isMove(other) && equal(other.path, draft.step.path),
+    (other) => other !== draft.step && isMove(other) && other.vacates && equal(other.path, draft.step.path),
   );
   const condition = when !== undefined && isShared ? compileExpression(when) : undefined;
   return !condition || readsOf(condition, []).length > 0 || draft.evaluate(condition, [], value).value !== false;
