@@ -114,9 +114,10 @@ export function cellAt(
   const needsNoSource = sources.length === 0 && slot.steps.some(({ creates, isReverse }) => creates && !isReverse);
   const isComputed = slot.steps.some(({ kind }) => kind !== "move") && (hasSource || !!base.alone || needsNoSource);
   const hasOrigin = isComputed || sources.some((end) => end.base.paths);
-  // What a rollback has taken from a backup is older than an edit to a source.
+  // What a rollback has taken from a backup is older than a source, unless the base has both and that one is unedited.
   const isRecalled =
-    restored.has(formatPath(path)) && sources.some(({ digest, base }) => digest && digest !== base.paths);
+    restored.has(formatPath(path)) &&
+    sources.some((end) => end.digest && (!base.paths || end.digest !== end.base.paths));
   const isCopy = now !== undefined && ((short(now) === gave && hasOrigin) || isRecalled);
   return {
     ...ends[0],
