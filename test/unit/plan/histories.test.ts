@@ -24,8 +24,8 @@ test("nor in 200 fixed ones that stop in the middle of those steps", async () =>
   expect(await failuresIn(walks, (one) => play(one, new InMemory()))).toBe("");
 }, 600_000);
 
-test("nor in 200 fixed ones whose schemas declare none of the fields that change", async () => {
-  const untyped = fc.sample(history, { seed: 1, numRuns: 200 }).map((one) => ({ ...one, isUntyped: true }));
+test("nor in 300 fixed ones whose schemas declare none of the fields that change", async () => {
+  const untyped = fc.sample(history, { seed: 1, numRuns: 300 }).map((one) => ({ ...one, isUntyped: true }));
   expect(await failuresIn(untyped, (one) => play(one, new InMemory()))).toBe("");
 }, 600_000);
 
